@@ -1,7 +1,8 @@
 """Exact incremental inference in Bayesian networks.
 
 A model's `factors` are joined in a `tree`, which `planning` chooses. `propagation` on it yields a `program` for the
-`kernel`. A `Network` holds the programs for all PIRs, and an `Inference` holds one PIR's inputs.
+`kernel`. `programs` decides when to compile one, and the `runner` runs them and owns their memory. A `Network` holds
+both for all PIRs, and an `Inference` is one PIR's view of it.
 """
 
 from stream.network.inference import Inference

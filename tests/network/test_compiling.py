@@ -9,7 +9,7 @@ import pytest
 
 from stream.model import ModelError
 from stream.network import Network
-from stream.network.network import FREE_REFITS
+from stream.network.programs import FREE_REFITS
 from tests.network.models import grid, model_of, sensors, variable
 from tests.shared import ROOT
 
@@ -22,11 +22,11 @@ def test_variables_named_one_at_a_time_cost_few_compiles_and_end_up_fitted():
         inference.observe(f"sensor{number}", [1, 0])
         odds = 3 / 7 * (0.51 / 0.49) ** (number + 1)
         assert inference.watched()[0] == pytest.approx(odds / (1 + odds))
-    assert network.fits == 1 + FREE_REFITS
+    assert network.programs.fits == 1 + FREE_REFITS
     for _ in range(50_000):
         inference.watched()
-    assert network.fits == 2 + FREE_REFITS
-    assert network.fitted.lacks.bit_count() == 1  # The cause.
+    assert network.programs.fits == 2 + FREE_REFITS
+    assert network.programs.fitted.lacks.bit_count() == 1  # The cause.
 
 
 def test_trying_every_variable_leaves_the_fitted_program_alone():
@@ -34,15 +34,15 @@ def test_trying_every_variable_leaves_the_fitted_program_alone():
     network.expect("sensor0")
     inference = network.inference()
     inference.observe("sensor0", [1, 0])
-    before, fitted = inference.watched(), network.fitted
+    before, fitted = inference.watched(), network.programs.fitted
     for number in range(1, 100):
         assert inference.marginal(f"sensor{number}")[0] == pytest.approx(before[0] * 0.99 + before[1] * 0.01)
         inference.observe(f"sensor{number}", [0, 1])
         assert inference.watched() == pytest.approx([0.3, 0.7])
         inference.observe(f"sensor{number}", None)
     assert inference.watched() == before
-    assert network.fitted is fitted
-    assert network.user is not None
+    assert network.programs.fitted is fitted
+    assert network._runner._last_inputs is not None  # The last answer came from the fitted program.
 
 
 def test_the_same_network_compiles_to_the_same_bits():

@@ -90,7 +90,7 @@ def check(random, network, inference, oracle, name):
 )
 def test_answers_are_those_of_brute_force(seed, states, zeros, tiny, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr("stream.network.network.SHARED_TIME", 0)
+        monkeypatch.setattr("stream.network.runner.SHARED_TIME", 0)
     random = np.random.default_rng([seed, states])
     model = random_model(random, states, zeros, tiny)
     names = list(model.network)
