@@ -15,7 +15,7 @@ from stream.assess.compiled import Compiled
 from stream.assess.mapping import is_report, translate
 from stream.assess.report import Arrival, Report
 from stream.messages.rejection import Rejection
-from stream.messages.reports import ReportFields, near_miss, parse_json, read_fields
+from stream.messages.reports import ReportFields, Row, near_miss, parse_json, read_fields
 from stream.messages.spelling import Spelling, listed
 from stream.messages.times import SECOND, format_time
 from stream.model.settings import Input
@@ -24,7 +24,7 @@ MAX_META_BYTES = 64 << 10
 _MAX_WARNINGS = 1000
 _log = logging.getLogger(__name__)
 
-Payload = bytes | str | Mapping[str, Any]
+Payload = bytes | str | Row | Mapping[str, Any]
 
 
 class Intake:
@@ -155,7 +155,9 @@ class Intake:
             _log.warning(message)
 
 
-def _encoded(payload: str | Mapping[str, Any]) -> bytes:
+def _encoded(payload: str | Row | Mapping[str, Any]) -> bytes:
+    if isinstance(payload, Row):
+        return payload.as_json()
     if isinstance(payload, str):
         return payload.encode(errors="surrogatepass")
     try:

@@ -92,12 +92,11 @@ def _records(batch: Batch, models: Sequence[Model], reports: str) -> Iterator[tu
     for origin, payload in batch.reports:
         if origin in batch.faults:
             say(f"{origin}: {batch.faults[origin]}")
-        fields: object = payload
-        if isinstance(payload, bytes):
-            with suppress(ValueError):  # the service will say what is wrong with it
-                fields = orjson.loads(payload)
+        value = payload if isinstance(payload, bytes) else payload.as_json()
+        fields: object = value
+        with suppress(ValueError):  # the service will say what is wrong with it
+            fields = orjson.loads(value)
         pir = fields.get("pir", only) if isinstance(fields, dict) else None
-        value = payload if isinstance(payload, bytes) else orjson.dumps(payload)
         for topic in {each.topic or reports for each in mappings if not is_report(fields, each)} or [reports]:
             yield topic, (origin, pir if isinstance(pir, str) else None, value)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from io import BufferedReader
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stream.logs.csv_grid import read_csv
 from stream.logs.files import LogFile, Paths, is_parquet, log_files, read_blocks
@@ -12,15 +12,16 @@ from stream.logs.json_log import is_json, read_json
 from stream.logs.options import LogOptions
 from stream.logs.table import Table, read_grid
 from stream.logs.table_reports import TableReports
+from stream.messages.reports import Row
 from stream.model.model import Model
 
-Payload = bytes | dict[str, Any]
+Payload = bytes | Row
 Reports = Sequence[tuple[str, Payload]]
 
 
 class Batch(NamedTuple):
     reports: Reports
-    """Each one's origin, such as log.jsonl:12, and its payload: JSON as it was written, or a table's row as a dict."""
+    """Each one's origin, such as log.jsonl:12, and its payload: JSON as it was written, or a table's `Row`."""
     faults: dict[str, str]
     """By origin, why a table's row could not be read. Its payload is its own text, which is rejected as malformed."""
     done: int

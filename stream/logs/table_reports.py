@@ -10,13 +10,14 @@ from stream.logs.grid import Fault
 from stream.logs.labels import causes, labels
 from stream.logs.options import LogError, LogOptions
 from stream.logs.table import Rows, Table
+from stream.messages.reports import Row
 from stream.messages.spelling import fold, listed
-from stream.messages.times import SECOND, format_time
+from stream.messages.times import SECOND
 from stream.model.model import Model
 
 logger = logging.getLogger(__name__)
 
-Report = dict[str, Any]
+Fields = dict[str, Any]
 _LATE = 60 * SECOND  # a row this far behind the one above it is worth a warning
 
 
@@ -33,12 +34,12 @@ class TableReports:
         self._in_order = not options.sort
         self._check()
 
-    def __iter__(self) -> Iterator[list[tuple[int, Report | Fault]]]:
+    def __iter__(self) -> Iterator[list[tuple[int, Row | Fault]]]:
         """Runs of reports and of rows that cannot be one, by line."""
         for rows in self._table:
             self._check_order(rows)
             contents = self._long(rows) if "tag" in self._roles else self._wide(rows)
-            run: list[tuple[int, Report | Fault]] = [(fault.line, fault) for fault in rows.faults]
+            run: list[tuple[int, Row | Fault]] = [(fault.line, fault) for fault in rows.faults]
             for place, content in contents:
                 run.append((rows.lines[place], self._report(rows, place, content)))
             yield sorted(run, key=lambda entry: entry[0])
@@ -84,13 +85,13 @@ class TableReports:
                 )
         return key not in self._labels and key not in self._skipped
 
-    def _wide(self, rows: Rows) -> Iterator[tuple[int, Report]]:
+    def _wide(self, rows: Rows) -> Iterator[tuple[int, Fields]]:
         columns = {name: place for name, place in self._table.layout.others.items() if self._posts(name)}
         values = [self._table.values(name, rows.columns[place]) for name, place in columns.items()]
         for place, row in enumerate(zip(*values, strict=True)):
             yield place, {"readings": dict(zip(columns, row, strict=True))}
 
-    def _long(self, rows: Rows) -> Iterator[tuple[int, Report]]:
+    def _long(self, rows: Rows) -> Iterator[tuple[int, Fields]]:
         confidences: Sequence[Value] = [None] * len(rows.lines)
         if "confidence" in self._roles:
             confidences = self._table.values("", rows.columns[self._roles["confidence"]])
@@ -101,15 +102,15 @@ class TableReports:
                 else:
                     yield place, {"variable": tag, "value": value, "confidence": confidences[place]}
 
-    def _report(self, rows: Rows, place: int, content: Report) -> Report | Fault:
-        report: Report = {"time": format_time(rows.times[place]), **content}
+    def _report(self, rows: Rows, place: int, fields: Fields) -> Row | Fault:
+        """Adds the row's PIR, id and source to its `fields`."""
         for role, column in self._roles.items():
             cell = rows.columns[column][place].strip()
             if role in ("subject", "pir", "tag") and (not cell or "\ufffd" in cell):
                 why = f"The row's {role} is not UTF-8; give --encoding." if cell else f"The row has no {role}."
                 return Fault(rows.lines[place], why, ",".join(cells[place] for cells in rows.columns))
             if role in ("id", "source", "pir") and cell:
-                report[role] = cell
+                fields[role] = cell
             elif role == "subject":
-                report.setdefault("pir", f"{self._models[0].name}/{cell}" if self._models else None)
-        return report
+                fields.setdefault("pir", f"{self._models[0].name}/{cell}" if self._models else None)
+        return Row(rows.times[place], fields)

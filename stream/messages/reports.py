@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
+import orjson
 from pydantic import (
     ConfigDict,
     Field,
@@ -19,6 +20,7 @@ from pydantic_core import from_json
 from typing_extensions import TypedDict
 
 from stream.messages.rejection import Rejection
+from stream.messages.times import format_time
 
 MAX_BYTES = 1 << 20
 MAX_NAME = 1024
@@ -45,6 +47,16 @@ class ReportFields(TypedDict, total=False):
     retract: bool
     level: Annotated[Text, Field(description="Pins a default or a channel at this level; `auto` releases it.")]
     close: bool
+
+
+class Row(NamedTuple):
+    """A report from a table, which needs no decoding."""
+
+    time: int  # nanoseconds
+    fields: dict[str, Any]  # a report's other fields
+
+    def as_json(self) -> bytes:
+        return orjson.dumps({"time": format_time(self.time), **self.fields})
 
 
 KINDS = ("state", "likelihood", "value", "readings", "retract", "level", "close")

@@ -1,6 +1,8 @@
+import orjson
 import pytest
 
 from stream.logs import LogOptions, read_logs
+from stream.messages.reports import Row
 
 
 @pytest.fixture
@@ -16,11 +18,14 @@ def saved(tmp_path):
 
 @pytest.fixture
 def read(saved):
-    """A log's reports by origin, with the reason in place of a row that cannot be read."""
+    """A log's reports by origin, with a table's row as a dict, or as the reason why it cannot be read."""
+
+    def shown(payload):
+        return orjson.loads(payload.as_json()) if isinstance(payload, Row) else payload
 
     def read(content, model=None, name="log.csv", **options):
         batches = read_logs([saved(content, name)], model, LogOptions(**options))
-        return {origin: batch.faults.get(origin, payload) for batch in batches for origin, payload in batch.reports}
+        return {origin: batch.faults.get(origin, shown(each)) for batch in batches for origin, each in batch.reports}
 
     return read
 

@@ -8,6 +8,8 @@ import pytest
 
 from stream.logs import LogError, read_logs
 from stream.logs.history import read_history
+from stream.messages.reports import Row
+from stream.messages.times import parse_time
 from stream.model import parse_model
 from tests.logs import test_json_logs, test_tables
 
@@ -33,7 +35,9 @@ def test_damaged_logs(saved, any_blocks, seed):
         with suppress(LogError):
             reports = [report for batch in read_logs([path], model) for report in batch.reports]
             assert len(dict(reports)) == len(reports)
-            assert all(isinstance(row, bytes) or orjson.loads(orjson.dumps(row)) == row for _, row in reports)
+            for row in (row for _, row in reports if isinstance(row, Row)):
+                fields = orjson.loads(row.as_json())
+                assert (parse_time(fields.pop("time")), fields) == row
             usable += 1
         with suppress(LogError):
             history = read_history([path])
