@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stream.logs.csv_grid import read_csv
 from stream.logs.files import LogFile, Paths, is_parquet, log_files, read_blocks
-from stream.logs.grid import Fault
+from stream.logs.grid import BadRow
 from stream.logs.json_log import is_json, read_json
 from stream.logs.options import LogOptions
 from stream.logs.table import Table, read_grid
@@ -72,6 +72,6 @@ def _read(
     table = Table(file, grid, options, models)
     for run in () if table.is_empty else TableReports(table, models, options):
         yield (
-            [(f"{file.name}:{line}", row.text.encode() if isinstance(row, Fault) else row) for line, row in run],
-            {f"{file.name}:{line}": row.why for line, row in run if isinstance(row, Fault)},
+            [(f"{file.name}:{line}", row.text.encode() if isinstance(row, BadRow) else row) for line, row in run],
+            {f"{file.name}:{line}": row.why for line, row in run if isinstance(row, BadRow)},
         )

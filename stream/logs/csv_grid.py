@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from stream.logs.files import REPORT_LIMIT, Lines, LogFile, read_lines
-from stream.logs.grid import Cells, Fault, Grid
+from stream.logs.grid import BadRow, Cells, Grid
 from stream.logs.layout import kind_of, names_time
 from stream.logs.options import LogError
 
@@ -100,7 +100,7 @@ def _rows(runs: Iterable[list[str]], header: _Header, heading: str) -> Iterator[
                     break  # its closing quote may be yet to come
             if line.strip(' \t,;|"\x1a') and line != heading:
                 if why := _misfit(line, row, width):
-                    faults += [] if line.startswith("#") else [Fault(number + at, why, line)]
+                    faults += [] if line.startswith("#") else [BadRow(number + at, why, line)]
                 else:
                     numbers.append(number + at)
                     rows.append(row)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 
-class Fault(NamedTuple):
+class BadRow(NamedTuple):
     """A row that cannot be used."""
 
     line: int
@@ -15,7 +15,7 @@ class Fault(NamedTuple):
 class Cells(NamedTuple):
     lines: Sequence[int]
     columns: Sequence[Sequence[str]]
-    faults: list[Fault]
+    faults: list[BadRow]
     """Rows that are not among the others."""
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from stream.logs.cells import Value, decimal_marks, read_column, reads_two_ways
 from stream.logs.csv_grid import read_csv
 from stream.logs.files import LogFile, is_parquet, read_blocks
-from stream.logs.grid import Cells, Fault, Grid
+from stream.logs.grid import BadRow, Cells, Grid
 from stream.logs.layout import find_layout, kind_of
 from stream.logs.options import LogError, LogOptions
 from stream.logs.quality import has_zero, is_good, meanings_of_zero
@@ -31,7 +31,7 @@ class Rows(NamedTuple):
     times: Sequence[int]
     """Empty if the table has no time column."""
     columns: Sequence[Sequence[str]]
-    faults: list[Fault]
+    faults: list[BadRow]
 
 
 def read_grid(file: LogFile, stream: BufferedReader, options: LogOptions) -> Grid:
@@ -107,7 +107,7 @@ class Table:
                 timed[place] = False
                 row = (self._delimiter or ",").join(column[place] for column in cells.columns)
                 why = f"{str(error)[:1].upper()}{str(error)[1:]}." if text.strip() else "The row has no time."
-                faults += [] if row.startswith("#") else [Fault(cells.lines[place], why, row)]
+                faults += [] if row.startswith("#") else [BadRow(cells.lines[place], why, row)]
         if all(timed):
             return Rows(cells.lines, times, cells.columns, faults)
         columns = [list(compress(column, timed)) for column in cells.columns]

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from stream.logs.cells import Value
-from stream.logs.grid import Fault
+from stream.logs.grid import BadRow
 from stream.logs.labels import causes, labels
 from stream.logs.options import LogError, LogOptions
 from stream.logs.table import Rows, Table
@@ -34,12 +34,12 @@ class TableReports:
         self._in_order = not options.sort
         self._check()
 
-    def __iter__(self) -> Iterator[list[tuple[int, Row | Fault]]]:
+    def __iter__(self) -> Iterator[list[tuple[int, Row | BadRow]]]:
         """Runs of reports and of rows that cannot be one, by line."""
         for rows in self._table:
             self._check_order(rows)
             contents = self._long(rows) if "tag" in self._roles else self._wide(rows)
-            run: list[tuple[int, Row | Fault]] = [(fault.line, fault) for fault in rows.faults]
+            run: list[tuple[int, Row | BadRow]] = [(fault.line, fault) for fault in rows.faults]
             for place, content in contents:
                 run.append((rows.lines[place], self._report(rows, place, content)))
             yield sorted(run, key=lambda entry: entry[0])
@@ -102,13 +102,13 @@ class TableReports:
                 else:
                     yield place, {"variable": tag, "value": value, "confidence": confidences[place]}
 
-    def _report(self, rows: Rows, place: int, fields: Fields) -> Row | Fault:
+    def _report(self, rows: Rows, place: int, fields: Fields) -> Row | BadRow:
         """Adds the row's PIR, id and source to its `fields`."""
         for role, column in self._roles.items():
             cell = rows.columns[column][place].strip()
             if role in ("subject", "pir", "tag") and (not cell or "\ufffd" in cell):
                 why = f"The row's {role} is not UTF-8; give --encoding." if cell else f"The row has no {role}."
-                return Fault(rows.lines[place], why, ",".join(cells[place] for cells in rows.columns))
+                return BadRow(rows.lines[place], why, ",".join(cells[place] for cells in rows.columns))
             if role in ("id", "source", "pir") and cell:
                 fields[role] = cell
             elif role == "subject":
