@@ -16,6 +16,7 @@ from stream.logs.layout import find_layout, kind_of
 from stream.logs.options import LogError, LogOptions
 from stream.logs.quality import has_zero, is_good, meanings_of_zero
 from stream.logs.time_cells import is_day_count, time_texts
+from stream.logs.timestamps import Timestamps
 from stream.messages.spelling import fold
 from stream.messages.times import AmbiguousDate, date_orders, parse_time
 from stream.model.model import Model
@@ -96,17 +97,19 @@ class Table:
     def _timed(self, cells: Cells) -> Rows:
         times, faults, timed = [], list(cells.faults), [True] * len(cells.lines)
         previous, time = None, 0
-        for place, text in enumerate(self._time_texts(cells)):
+        written = self._time_texts(cells)
+        for place, cell in enumerate(written.times(self._zone) if isinstance(written, Timestamps) else written):
             try:
-                if text != previous:
-                    time, previous = parse_time(text, self._zone, self._order), text
+                if cell != previous:
+                    time = cell if isinstance(cell, int) else parse_time(cell, self._zone, self._order)
+                    previous = cell
                 times.append(time)
             except AmbiguousDate as error:
                 raise LogError(f"{self.file.name}:{cells.lines[place]}: {error}. No other row settles it.") from None
             except ValueError as error:
                 timed[place] = False
                 row = (self._delimiter or ",").join(column[place] for column in cells.columns)
-                why = f"{str(error)[:1].upper()}{str(error)[1:]}." if text.strip() else "The row has no time."
+                why = f"{str(error)[:1].upper()}{str(error)[1:]}." if str(cell).strip() else "The row has no time."
                 faults += [] if row.startswith("#") else [BadRow(cells.lines[place], why, row)]
         if all(timed):
             return Rows(cells.lines, times, cells.columns, faults)
@@ -118,7 +121,8 @@ class Table:
 
     def _settle(self, cells: Cells) -> None:
         """Work out the order of dates, the meaning of quality 0 and the decimal mark, when they first matter."""
-        if not self._order and any(map(date_orders, self._time_texts(cells)[:3])):
+        written = () if self._order else self._time_texts(cells)
+        if not isinstance(written, Timestamps) and any(map(date_orders, written[:3])):
             self._order = self._vote("order", cells, lambda run: _sole(map(date_orders, self._time_texts(run))))
         if not self._zero and (quality := self.layout.roles.get("quality")) is not None:
             self._zero = self._vote(

@@ -3,9 +3,12 @@ import io
 from zoneinfo import ZoneInfo
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from stream.logs import LogError
+from stream.messages.times import parse_time
 from stream.model import parse_model
 from tests.shared import DATA, needs_data
 
@@ -127,6 +130,26 @@ def test_times_with_no_zone_are_utc_and_say_so(read, caplog):
     assert not caplog.messages
     read(CLEAN)
     assert caplog.messages == ["Times with no zone are read as UTC. Give --timezone if they are local."]
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+@pytest.mark.parametrize("stored", [None, "Asia/Kolkata"])
+@pytest.mark.parametrize("given", [None, ZoneInfo("Europe/Paris"), ZoneInfo("America/Lima")])
+def test_parquet_timestamps_are_read_as_their_text_would_be(read, caplog, monkeypatch, unit, stored, given):
+    def outcome(times):
+        file = io.BytesIO()
+        pq.write_table(pa.table({"time": times, "flow": range(len(times))}), file)
+        caplog.clear()
+        return read(file.getvalue(), timezone=given), caplog.messages
+
+    second = {"ms": 10**3, "us": 10**6, "ns": 10**9}[unit]
+    repeated_hour = [(1729994400 + 60 * minute) * second + 1 for minute in (-20, 0, 20, 40, 0, 20, 40, 60)]
+    odd = [None, -1, 0, 2**63 * second // 10**9 - 1, *([] if unit == "ns" else [10**10 * second])]
+    times = pa.array(repeated_hour + odd, pa.timestamp(unit, stored))
+    expected, parsed = outcome(times.cast(pa.string())), []
+    monkeypatch.setattr("stream.logs.table.parse_time", lambda *args: parsed.append(args) or parse_time(*args))
+    assert outcome(times) == expected
+    assert len(parsed) == len(odd)
 
 
 def test_rows_out_of_order_are_pointed_out(read, caplog):
