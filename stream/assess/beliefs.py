@@ -17,7 +17,7 @@ class Beliefs:
     def __init__(self, compiled: Compiled, state: State) -> None:
         self._compiled = compiled
         self._state = state
-        self._worlds: Worlds | None = compiled.logic.worlds() if compiled.in_logic else None
+        self._worlds: Worlds | None = Worlds(compiled.logic) if compiled.in_logic else None
         self._lone: dict[str, str | None] = dict.fromkeys(compiled.in_logic)
         """A variable's one source, unless that has the variable's name; or None where the ATMS combines its sources."""
         self.inference = compiled.network.inference()
@@ -32,7 +32,7 @@ class Beliefs:
     @property
     def worlds(self) -> Worlds:
         if self._worlds is None:
-            self._worlds = self._compiled.logic.worlds()
+            self._worlds = Worlds(self._compiled.logic)
         return self._worlds
 
     @property

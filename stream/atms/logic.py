@@ -9,7 +9,6 @@ from stream.atms.options import Options
 from stream.atms.ordering import linked
 from stream.atms.tally import Tally
 from stream.atms.theory import Theories, covers
-from stream.atms.worlds import Worlds
 from stream.messages.spelling import listed
 from stream.model.errors import ModelError
 from stream.model.model import Model
@@ -47,10 +46,6 @@ class Logic:
     def blocks_of(self, name: str) -> Sequence[int]:
         """The blocks whose factor may change when this name's reports or level do."""
         return self._blocks_of.get(name, ())
-
-    def worlds(self) -> Worlds:
-        """One PIR's, with no reports and every default at its first level."""
-        return Worlds(self)
 
     def is_compiled(self, name: str) -> bool:
         """Whether no report on this name can call for new diagrams."""

@@ -2,16 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from math import expm1, inf, prod
-from typing import TYPE_CHECKING
 
 from stream.atms.errors import TooLargeError
+from stream.atms.logic import Logic
 from stream.atms.pool import Evidence, Pool, evidence
 from stream.atms.tally import Tally
 from stream.messages.rejection import Rejection
 from stream.model.model import Level
-
-if TYPE_CHECKING:
-    from stream.atms.logic import Logic
 
 MAX_GRADED_STATES = 8
 """On a network variable with more states and in no rule, only what reports rule out counts as conflict."""
@@ -24,7 +21,8 @@ Support = tuple[Sequence[float], Sequence[float]]
 class Worlds:
     """A cache: all of it follows from the calls to `put` and `assume` that stand, in any order."""
 
-    def __init__(self, logic: "Logic") -> None:
+    def __init__(self, logic: Logic) -> None:
+        """It starts with no reports, and every default at its first level."""
         self.logic = logic
         self._model = logic.model
         self._pools: dict[str, Pool] = {}

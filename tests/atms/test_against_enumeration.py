@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from stream.atms import Logic, theory
+from stream.atms import Logic, Worlds, theory
 from stream.atms.errors import TooLargeError
 from stream.atms.reasons import Claim, Pick, Reasons
 from tests.atms.enumeration import random_case, random_step
@@ -28,8 +28,8 @@ def histories(seeds):
     for seed in seeds:
         random = Random(seed)
         case = random_case(random)
-        worlds = Logic(case.model()).worlds()
-        neighbour, neighbours_case = worlds.logic.worlds(), deepcopy(case)
+        worlds = Worlds(Logic(case.model()))
+        neighbour, neighbours_case = Worlds(worlds.logic), deepcopy(case)
         for step in range(7):
             if step % 2 == 0:
                 yield case, worlds

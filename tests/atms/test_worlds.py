@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from stream.atms import Logic, resolution, theory
+from stream.atms import Logic, Worlds, resolution, theory
 from stream.messages.rejection import Rejection
 from stream.model import ModelError, parse_model
 
@@ -45,7 +45,7 @@ def test_asia_as_tokens_and_rules_believes_its_probabilities(seen):
             tokens[f"{name}{row}"] = chance
             given = dict(zip(parents, states, strict=True))
             rules += [rule({**given, f"{name}{row}": state}, {name: state}) for state in ("yes", "no")]
-    worlds = Logic(model_of(rules, tokens=tokens)).worlds()
+    worlds = Worlds(Logic(model_of(rules, tokens=tokens)))
     for name, state in seen.items():
         worlds.put(name, "doctor", [state == 0, state == 1])
 
@@ -67,9 +67,9 @@ def test_asia_as_tokens_and_rules_believes_its_probabilities(seen):
 
 @pytest.mark.parametrize("other", ["p", "q"])
 def test_a_thousand_sources_at_odds_do_not_underflow(other):
-    worlds = Logic(
-        model_of([rule({"p": "yes"}, {"q": "yes"})] if other == "q" else [rule({"p": "yes"}, {"z": "yes"})])
-    ).worlds()
+    worlds = Worlds(
+        Logic(model_of([rule({"p": "yes"}, {"q": "yes"})] if other == "q" else [rule({"p": "yes"}, {"z": "yes"})]))
+    )
     for source in range(500):
         worlds.put("p", f"for{source}", [1, 0.01])
     for source in range(500):
@@ -82,7 +82,7 @@ def test_a_thousand_sources_at_odds_do_not_underflow(other):
 
 
 def test_a_tiny_conflict_keeps_its_digits():
-    worlds = Logic(model_of([rule({"p": "yes"}, {"q": "yes"}, 1e-30)])).worlds()
+    worlds = Worlds(Logic(model_of([rule({"p": "yes"}, {"q": "yes"}, 1e-30)])))
     worlds.put("p", "a", [1, 0])
     worlds.put("q", "a", [0, 1])
     assert worlds.worst_conflict() == pytest.approx(1e-30, rel=1e-9, abs=0)
@@ -93,7 +93,7 @@ def test_the_order_of_reports_changes_no_bit():
     reports = [(f"s{n}", [1.0, *(random.random() for _ in range(3))][:: random.choice([1, -1])]) for n in range(40)]
     results = []
     for _ in range(3):
-        worlds = Logic(wide(4)).worlds()
+        worlds = Worlds(Logic(wide(4)))
         worlds.put("q", "gone", [0, 1, 0.3, 0])
         for source, vector in random.sample(reports, len(reports)):
             worlds.put("q", source, vector)
@@ -103,7 +103,7 @@ def test_the_order_of_reports_changes_no_bit():
 
 
 def test_log_likelihood_leaves_out_a_source_and_any_default():
-    worlds = Logic(parse_model("{variables: {q: {states: [a, b, c]}}, defaults: {q: a}}")).worlds()
+    worlds = Worlds(Logic(parse_model("{variables: {q: {states: [a, b, c]}}, defaults: {q: a}}")))
     worlds.put("q", "one", [1, 0.5, 0])
     worlds.put("q", "two", [0.25, 0.5, 1])
     assert worlds.log_likelihood("q") == pytest.approx([log(0.25), log(0.25), -inf])
@@ -112,7 +112,7 @@ def test_log_likelihood_leaves_out_a_source_and_any_default():
 
 @pytest.mark.parametrize(("states", "in_network", "conflict"), [(8, True, 0.25), (9, True, 0), (9, False, 0.25)])
 def test_past_eight_states_in_the_network_only_what_is_ruled_out_conflicts(states, in_network, conflict):
-    worlds = Logic(wide(states, **({"table": [1 / states] * states} if in_network else {}))).worlds()
+    worlds = Worlds(Logic(wide(states, **({"table": [1 / states] * states} if in_network else {}))))
     worlds.put("q", "one", [1] + [0.5] * (states - 1))
     worlds.put("q", "two", [0.5] * (states - 1) + [1])
     assert worlds.worst_conflict() == pytest.approx(conflict)
@@ -124,7 +124,7 @@ def test_past_eight_states_in_the_network_only_what_is_ruled_out_conflicts(state
 
 def test_a_label_of_a_billion_environments_is_counted_exactly():
     rules = [rule({f"x{n}": "yes"}, {f"x{n + 1}": "yes"}, validity) for n in range(30) for validity in (0.9, 0.8)]
-    worlds = Logic(model_of(rules)).worlds()
+    worlds = Worlds(Logic(model_of(rules)))
     worlds.put("x0", "scout", [1, 0])
     assert worlds.support("x30")[0][0] == pytest.approx(0.98**30, rel=1e-12)
 
@@ -133,13 +133,13 @@ def test_a_variable_of_many_states_in_a_rule():
     states = [f"s{n}" for n in range(70)]
     variables = {"q": {"states": states}, "far": YES_NO}
     rules = [rule({"q": states[65:]}, {"far": "yes"}, 0.5)]
-    worlds = Logic(parse_model(json.dumps({"variables": variables, "rules": rules}))).worlds()
+    worlds = Worlds(Logic(parse_model(json.dumps({"variables": variables, "rules": rules}))))
     worlds.put("q", "one", [0.2] * 68 + [1, 1])
     assert worlds.support("far")[0] == pytest.approx([0.4, 0])
 
 
 def test_focal_sets_that_would_explode_are_refused_and_nothing_changes():
-    worlds = Logic(wide(40)).worlds()
+    worlds = Worlds(Logic(wide(40)))
     with pytest.raises(Rejection, match=r"on q.*focal sets") as refusal:
         for source in range(40):
             before = worlds.log_likelihood("q"), worlds.firm("q"), worlds.nbytes
@@ -195,13 +195,13 @@ def test_a_report_that_would_explode_is_refused_whatever_other_pirs_have_seen(lo
     names = [f"i{n}" for n in range(30)]
     pairs = [(name, other) for name in names for other in random.sample(names, 3)]
     model = model_of([rule(dict.fromkeys(pair, "yes"), {"h0": "yes"}, 0.9) for pair in pairs])
-    alone = Logic(model).worlds()
+    alone = Worlds(Logic(model))
     count = accepted_until_refused(alone, names)
     assert count > 3
 
     shared = Logic(model)
-    accepted_until_refused(shared.worlds(), names[::-1])
-    worlds = shared.worlds()
+    accepted_until_refused(Worlds(shared), names[::-1])
+    worlds = Worlds(shared)
     assert accepted_until_refused(worlds, names) == count
     assert worlds.support("h0")[0] == pytest.approx(alone.support("h0")[0])
     for name in names:
