@@ -18,12 +18,9 @@ from stream.learn.writing import as_yaml, nested
 from stream.logs import LogError
 from stream.logs.history import History
 from stream.messages.spelling import fold, listed
-from stream.model import Model, ModelError, Variable
-from stream.model.build import build
-from stream.model.document import MAX_BYTES, read_document
-from stream.model.errors import Place
-from stream.model.file import validate
-from stream.model.formats import is_network, read_network, write_bif
+from stream.model import Model, Variable
+from stream.model.formats import write_bif
+from stream.model.parsed import ParsedFile
 
 
 @dataclass(frozen=True)
@@ -52,15 +49,8 @@ class Refitted(NamedTuple):
 
 def read_structure(path: Path, target: str | None) -> Structure:
     """A variable without a table is to get one if it has parents, is a parent, or is the target."""
-    try:
-        with path.open("rb") as stream:
-            content = b"" if is_network(path) else stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise ModelError(f"{error.strerror}.", Place(str(path))) from None
-    data, at = read_document(json.dumps({"network": path.name}) if is_network(path) else content, str(path))
-    file = validate(data, at)
-    network = path.parent / file.network if file.network else None
-    imported = read_network(network) if network else []
+    parsed = ParsedFile.read(path)
+    file, content, imported = parsed.file, parsed.content, parsed.import_network()
     wanted = {fold(parent) for entry in file.variables.values() for parent in entry.parents}
     wanted.add(fold(target or file.target or ""))
     blank = {}
@@ -70,10 +60,10 @@ def read_structure(path: Path, target: str | None) -> Structure:
             for _ in entry.parents:
                 table = {"*": table}
             blank[name] = entry.model_copy(update={"table": table})
-    model = build(file.model_copy(update={"variables": file.variables | blank}), imported, path.stem, at)
+    model = replace(parsed, file=file.model_copy(update={"variables": file.variables | blank})).build(imported)
     text = content.decode(json.detect_encoding(content)) if content else None
     gates = [name for name, entry in file.variables.items() if entry.noisy_or]
-    return Structure(model, text, network, imported, list(blank), gates)
+    return Structure(model, text, parsed.network, imported, list(blank), gates)
 
 
 def refit(structure: Structure, history: History, network_name: str) -> Refitted:

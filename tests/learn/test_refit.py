@@ -82,6 +82,7 @@ def test_a_network_file_is_fitted_into_a_new_one(tmp_path):
     ("old", "new", "output", "message"),
     [
         ("", "", "given.yaml", "one of the inputs"),
+        ("# Is the game on?", "network: gone.bif", "new.yaml", "given.yaml:1: There is no network file"),
         ("    bins: [50]", "", "new.yaml", "no state '30'"),
         ("  Gate:", "  Turnstile:", "new.yaml", "Turnstile has no table"),
         ("    table:", "    table: &shared", "new.yaml", "given.yaml:8: learn cannot edit"),
@@ -93,3 +94,10 @@ def test_what_cannot_be_fitted_is_refused(tmp_path, old, new, output, message):
     result = run(tmp_path / "h.csv", "--target", "Game", "--model", given, "-o", tmp_path / output)
     assert (result.exit_code, given.read_text()) == (2, text)
     assert message in result.output
+
+
+def test_a_log_is_refused_as_the_model(tmp_path):
+    HISTORY.to_csv(log := tmp_path / "h.csv", index=False)
+    result = run(log, "--target", "Game", "--model", log, "-o", tmp_path / "new.yaml")
+    assert result.exit_code == 2
+    assert "This is a log, where a model is wanted." in result.output

@@ -1,0 +1,55 @@
+"""A model file between being read and being built: its entries are valid, but their names are not yet resolved."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from stream.model.build import build
+from stream.model.document import MAX_BYTES, Cursor, read_document
+from stream.model.errors import ModelError, Place
+from stream.model.file import ModelFile, validate
+from stream.model.formats import is_network, read_network
+from stream.model.model import Model
+from stream.model.variable import Variable
+
+_LOG_SUFFIXES = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
+
+
+@dataclass(frozen=True)
+class ParsedFile:
+    path: Path
+    file: ModelFile
+    at: Cursor
+    content: bytes | None = None
+    """The bytes of the model file, if one was read."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """A bare network file is read as a model file that only names it."""
+        if is_network(path):
+            return cls(path, ModelFile(network=path.name), Cursor(str(path), {}))
+        if path.name.lower().removesuffix(".gz").endswith(_LOG_SUFFIXES):
+            raise ModelError("This is a log, where a model is wanted. The model comes first.", Place(str(path)))
+        try:
+            with path.open("rb") as stream:
+                content = stream.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise ModelError(f"{error.strerror}.", Place(str(path))) from None
+        data, at = read_document(content, str(path))
+        return cls(path, validate(data, at), at, content)
+
+    @property
+    def network(self) -> Path | None:
+        return None if self.file.network is None else self.path.parent / self.file.network
+
+    def import_network(self) -> list[Variable]:
+        """The variables of the network file that it names, if any."""
+        if self.network is None:
+            return []
+        if not self.network.is_file():
+            raise (self.at / "network").error(f"There is no network file {self.network}.")
+        return read_network(self.network)
+
+    def build(self, imported: list[Variable]) -> Model:
+        unzipped = self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
+        return build(self.file, imported, unzipped.stem, self.at)
