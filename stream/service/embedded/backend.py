@@ -18,7 +18,7 @@ from typing import TypeVar
 from stream.assess import Assessor, StateError, Summary
 from stream.messages.events import AlertEvent, Event
 from stream.service.backend import Page, Unavailable
-from stream.service.embedded.batch import Batch, Submission
+from stream.service.embedded.group_commit import GroupCommit, Submission
 from stream.service.embedded.store import Receipt, Store, StoreError
 from stream.service.metrics import Metrics
 
@@ -146,24 +146,24 @@ class Embedded:
                 next_tick = time.monotonic() + TICK_SECONDS
             async with self._lock:
                 self._submitted.clear()
-                batch, self._waiting, self._waiting_reports = Batch(self._waiting), [], 0
-                await self._write(batch, time.time_ns() if tick else None)
+                group, self._waiting, self._waiting_reports = GroupCommit(self._waiting), [], 0
+                await self._write(group, time.time_ns() if tick else None)
 
-    async def _write(self, batch: Batch, now: int | None) -> None:
+    async def _write(self, group: GroupCommit, now: int | None) -> None:
         try:
-            known = await self._on_disk(partial(self._store.receipts, batch.keys)) if batch.keys else {}
-            await batch.assess(self._assessor, known)
+            known = await self._on_disk(partial(self._store.receipts, group.keys)) if group.keys else {}
+            await group.assess(self._assessor, known)
             # A tick comes after the reports that were waiting, so a PIR is never thought silent for the writer's delay.
-            events = batch.events + (self._assessor.tick(now) if now else [])
-            await self._commit(events, batch.receipts)
+            events = group.events + (self._assessor.tick(now) if now else [])
+            await self._commit(events, group.receipts)
         except Exception as error:
             log.error("Nothing of a batch was kept: %s", error, exc_info=not isinstance(error, StoreError))
             self._unready_until = time.monotonic() + UNREADY_SECONDS
-            batch.fail(Unavailable("The reports could not be stored; send them again. The service's log says why."))
+            group.fail(Unavailable("The reports could not be stored; send them again. The service's log says why."))
             await self.load()
         else:
-            batch.answer()
-            self.metrics.count(batch.assessed, events, batch.latency())
+            group.answer()
+            self.metrics.count(group.assessed, events, group.latency())
 
     async def _commit(self, events: list[Event], receipts: dict[str, Receipt]) -> None:
         states = {pir: self._assessor.save(pir) for pir in self._assessor.take_changed()}

@@ -26,7 +26,7 @@ class Submission:
     receipt: Receipt = field(default_factory=list)
 
 
-class Batch:
+class GroupCommit:
     def __init__(self, submissions: list[Submission]) -> None:
         self._submissions = submissions
         self.keys = {submission.key for submission in submissions if submission.key}
