@@ -29,7 +29,7 @@ def command(pir: str | None, types: tuple[str, ...], new: bool, follow: bool, fo
     from aiokafka.errors import KafkaError
 
     from stream.service.backend import OLDEST
-    from stream.service.kafka.cluster import Cluster, Fault
+    from stream.service.kafka.cluster import Cluster, ClusterError
     from stream.service.kafka.feed import Feed
     from stream.service.kafka.topics import open_topics, topic_sizes
 
@@ -40,7 +40,7 @@ def command(pir: str | None, types: tuple[str, ...], new: bool, follow: bool, fo
         async with Cluster(kafka) as cluster:
             if missing := ", ".join(sorted(names.keys() - await topic_sizes(cluster))):
                 if not follow:
-                    raise Fault(f"No worker has created these topics yet: {missing}.")
+                    raise ClusterError(f"No worker has created these topics yet: {missing}.")
                 say(f"Waiting for a worker to create {missing}.")
                 while names.keys() - await topic_sizes(cluster):
                     await asyncio.sleep(0.5)
@@ -52,7 +52,7 @@ def command(pir: str | None, types: tuple[str, ...], new: bool, follow: bool, fo
 
     try:
         asyncio.run(watch())
-    except (Fault, KafkaError) as error:
+    except (ClusterError, KafkaError) as error:
         raise CannotStart(str(error)) from None
     except KeyboardInterrupt:
         pass

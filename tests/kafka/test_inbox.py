@@ -1,4 +1,4 @@
-"""The order of letters and the sharing of shards, with no broker."""
+"""The order of records and the sharing of shards, with no broker."""
 
 import json
 import random
@@ -9,32 +9,34 @@ from aiokafka import TopicPartition
 
 from stream.service.kafka.assignor import share_out
 from stream.service.kafka.inbox import Inbox
-from stream.service.kafka.records import Letter
+from stream.service.kafka.records import InputRecord
 
 HOME, FORWARDED = TopicPartition("reports", 0), TopicPartition("forwarded", 0)
 
 
-def letter(source, position, place, offset, stamp):
-    return Letter(source, position, place, offset, stamp, None, b"", "", [SimpleNamespace(time=0)])
+def record(source, position, written_to, offset, timestamp):
+    return InputRecord(source, position, written_to, offset, timestamp, None, b"", "", [SimpleNamespace(time=0)])
 
 
-def test_a_forwarded_letter_overtakes_a_newer_one_that_is_waiting():
+def test_a_forwarded_record_overtakes_a_newer_one_that_is_waiting():
     inbox = Inbox({})
-    inbox.add([letter(HOME, 0, HOME, 0, stamp=20)], due=5)
+    inbox.add([record(HOME, 0, HOME, 0, timestamp=20)], due=5)
     assert not list(inbox.release(4))
     other = TopicPartition("reports", 1)
-    inbox.add([letter(FORWARDED, 0, other, 0, stamp=10), letter(FORWARDED, 1, other, 1, stamp=30)], due=9)
-    assert [each.stamp for each in inbox.release(5)] == [10, 20]
-    assert [each.stamp for each in inbox.release(9)] == [30]
+    inbox.add([record(FORWARDED, 0, other, 0, timestamp=10), record(FORWARDED, 1, other, 1, timestamp=30)], due=9)
+    assert [each.timestamp for each in inbox.release(5)] == [10, 20]
+    assert [each.timestamp for each in inbox.release(9)] == [30]
 
 
 @pytest.mark.parametrize("seed", range(50))
-def test_through_any_restarts_each_letter_leaves_once_and_in_its_partitions_order(seed):
+def test_through_any_restarts_each_record_leaves_once_and_in_its_partitions_order(seed):
     chance = random.Random(seed)
-    places = [TopicPartition("reports", chance.randrange(1, 4)) for _ in range(60)]
+    partitions = [TopicPartition("reports", chance.randrange(1, 4)) for _ in range(60)]
     logs = {
-        HOME: [letter(HOME, n, HOME, n, chance.randrange(50)) for n in range(30)],
-        FORWARDED: [letter(FORWARDED, n, p, places[:n].count(p), chance.randrange(50)) for n, p in enumerate(places)],
+        HOME: [record(HOME, n, HOME, n, chance.randrange(50)) for n in range(30)],
+        FORWARDED: [
+            record(FORWARDED, n, p, partitions[:n].count(p), chance.randrange(50)) for n, p in enumerate(partitions)
+        ],
     }
     inbox, left = Inbox({}), []
     for now in range(200):
@@ -47,8 +49,8 @@ def test_through_any_restarts_each_letter_leaves_once_and_in_its_partitions_orde
         if chance.random() < 0.3:
             inbox = Inbox(json.loads(json.dumps(inbox.checkpoint())))
     assert len(left) == 90
-    for place in {HOME, *places}:
-        offsets = [each.offset for each in left if each.place == place]
+    for written_to in {HOME, *partitions}:
+        offsets = [each.offset for each in left if each.written_to == written_to]
         assert offsets == list(range(len(offsets)))
 
 

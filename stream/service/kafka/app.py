@@ -1,6 +1,7 @@
 """The Faust application: an agent that assesses, a task that feeds it, and a timer that moves clocks on.
 
-Faust's own topics and tables are not used, since they cannot commit events, state and offsets together.
+Faust's own topics and tables are not used. Faust picks a write's transaction by the partition that it goes to, so a
+report's events, state and offset could fall in different transactions.
 """
 
 import asyncio
@@ -17,7 +18,7 @@ from faust.app.base import BootStrategy
 from stream.assess import Assessor
 from stream.service.backend import Companions
 from stream.service.kafka.backend import KafkaBackend
-from stream.service.kafka.cluster import Cluster, Fault
+from stream.service.kafka.cluster import Cluster, ClusterError
 from stream.service.kafka.options import KafkaOptions
 from stream.service.kafka.topics import open_layout
 from stream.service.kafka.worker import Round, Worker
@@ -54,7 +55,7 @@ class App(faust.App):
             await self.start()
             await asyncio.wait([self._failure])
         finally:
-            async with self._worker.turn:  # lets the batch in hand finish, and no other begin
+            async with self._worker.lock:  # lets the current round finish, and no other begin
                 await self.stop()
             if self._failure.done():
                 self._failure.result()
@@ -86,7 +87,7 @@ class App(faust.App):
 
     @contextmanager
     def _failing_on_error(self) -> Iterator[None]:
-        """Faust would log the error, start the agent again, and go on without the batch."""
+        """Faust would log the error, start the agent again, and go on without the round."""
         try:
             yield
         except Exception as error:
@@ -130,7 +131,7 @@ async def _serve(assessor: Assessor, options: KafkaOptions, companions: Companio
             await worker.member.join()
             app = App(layout.group, worker)
             await app.serve()
-        except Fault as error:
+        except ClusterError as error:
             _log.error("%s", error)
         except KafkaError as error:
             _log.error("Kafka refused a request: %s.", error)

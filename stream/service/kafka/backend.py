@@ -14,7 +14,7 @@ from stream.assess import Arrival, Assessor, StateError, Summary
 from stream.messages.events import AlertEvent, Event, RejectedReport
 from stream.messages.rejection import Rejection
 from stream.service.backend import Page, Unavailable
-from stream.service.kafka.cluster import Cluster, Fault, Offsets
+from stream.service.kafka.cluster import Cluster, ClusterError, Offsets
 from stream.service.kafka.feed import Feed
 from stream.service.kafka.mirror import Mirror
 from stream.service.kafka.records import order_of
@@ -132,5 +132,5 @@ class KafkaBackend:
 def _as_unavailable() -> Iterator[None]:
     try:
         yield
-    except (Fault, KafkaError, StateError) as error:
+    except (ClusterError, KafkaError, StateError) as error:
         raise Unavailable(str(error)) from None

@@ -34,15 +34,18 @@ _FIRST_CONTACT_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
-class Fault(Exception):
+class ClusterError(Exception):
     """The cluster, or what is on it, does not let the work go on. The message is for the operator."""
+
+
+Fault = ClusterError  # the name under which `stream.cli.send` imports it
 
 
 class Cluster:
     def __init__(self, options: KafkaOptions) -> None:
         self.options = options
         self._security = _security(options)
-        # It logs every retry as an error, ten times a second. What matters is reported from here instead.
+        # aiokafka logs every retry as an error, ten times a second. What matters is reported from here instead.
         logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
     async def __aenter__(self) -> Self:
@@ -50,7 +53,7 @@ class Cluster:
         self.admin = AIOKafkaAdminClient(**self._settings())
         self._offsets = self.consumer(isolation_level="read_uncommitted")
         try:
-            await self.insist(self.admin.start, "connecting")
+            await self.retry(self.admin.start, "connecting")
             await self.start(self._offsets)
         except BaseException:
             await self.__aexit__()
@@ -69,19 +72,22 @@ class Cluster:
 
     async def start(self, client: AIOKafkaConsumer | AIOKafkaProducer, doing: str = "connecting") -> None:
         try:
-            await self.insist(client.start, doing)
+            await self.retry(client.start, doing)
         except BaseException:
             await self.stop(client)
             raise
 
     async def stop(self, client: AIOKafkaConsumer | AIOKafkaProducer) -> None:
-        """Nothing depends on a clean goodbye, so it is not waited for long."""
+        """Waits only briefly, since nothing depends on the client closing cleanly."""
         stopping = asyncio.ensure_future(client.stop())
         stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
         await asyncio.wait([stopping], timeout=2)
 
     async def within(self, work: Awaitable[T], doing: str, grace: float = 0) -> T:
-        """Seconds are counted one by one, so that time for which this process was paused is not the broker's."""
+        """Await `work`, or raise ClusterError after the broker timeout plus `grace` seconds.
+
+        Seconds are counted one by one, so that a pause of this process does not count against the broker.
+        """
         task, limit = asyncio.ensure_future(work), self.options.broker_timeout + grace
         try:
             for waited in count(1):
@@ -90,16 +96,16 @@ class Cluster:
                     break
                 if waited == 10 + grace:
                     _log.warning("Waiting for Kafka at %s, while %s.", self.options.broker, doing)
-            if task.cancelled():  # by aiokafka; passed on as it is, it would end the caller without a word
+            if task.cancelled():  # by aiokafka; a CancelledError would stop the caller silently
                 raise errors.KafkaConnectionError("a request was abandoned")
             if task.done():
                 return task.result()
-            raise Fault(f"Kafka at {self.options.broker} has been unavailable for {limit:g} s, while {doing}.")
+            raise ClusterError(f"Kafka at {self.options.broker} has been unavailable for {limit:g} s, while {doing}.")
         finally:
             task.cancel()
             task.add_done_callback(lambda task: task.cancelled() or task.exception())
 
-    async def insist(self, request: Callable[[], Awaitable[T]], doing: str) -> T:
+    async def retry(self, request: Callable[[], Awaitable[T]], doing: str) -> T:
         """Repeat a request until it is answered."""
 
         async def repeat() -> T:
@@ -107,20 +113,20 @@ class Cluster:
                 try:
                     return await request()
                 except REFUSALS as error:
-                    raise Fault(f"Kafka refused a request, while {doing}: {error}.") from None
-                except (errors.KafkaError, OSError, AssertionError):  # it asserts that it knows of a broker
+                    raise ClusterError(f"Kafka refused a request, while {doing}: {error}.") from None
+                except (errors.KafkaError, OSError, AssertionError):  # aiokafka asserts that a broker is known
                     await asyncio.sleep(0.2)
 
         return await self.within(repeat(), doing)
 
     async def starts(self, partitions: Iterable[TopicPartition]) -> Offsets:
         asked = list(partitions)
-        return dict(await self.insist(lambda: self._offsets.beginning_offsets(asked), "finding where topics start"))
+        return dict(await self.retry(lambda: self._offsets.beginning_offsets(asked), "finding where topics start"))
 
     async def ends(self, partitions: Iterable[TopicPartition]) -> Offsets:
         """Just past all that has been written, open transactions included."""
         asked = list(partitions)
-        return dict(await self.insist(lambda: self._offsets.end_offsets(asked), "finding where topics end"))
+        return dict(await self.retry(lambda: self._offsets.end_offsets(asked), "finding where topics end"))
 
     @asynccontextmanager
     async def reader(self, starts: Mapping[TopicPartition, int]) -> AsyncIterator[AIOKafkaConsumer]:
@@ -157,7 +163,7 @@ class Cluster:
         try:
             hosts = collect_hosts(self._servers)
         except ValueError:
-            raise Fault(f"Write the broker as HOST:PORT, not {self.options.broker!r}.") from None
+            raise ClusterError(f"Write the broker as HOST:PORT, not {self.options.broker!r}.") from None
         with suppress(TimeoutError):
             async with asyncio.timeout(min(self.options.broker_timeout, _FIRST_CONTACT_SECONDS)):
                 for attempt in count():
@@ -167,21 +173,21 @@ class Cluster:
                         return
                     except (errors.SaslAuthenticationFailed, errors.UnsupportedSaslMechanismError) as error:
                         login = f"{self.options.sasl_username} with {self.options.sasl_mechanism}"
-                        raise Fault(f"{where} refused the login of {login}: {type(error).__name__}.") from None
+                        raise ClusterError(f"{where} refused the login of {login}: {type(error).__name__}.") from None
                     except ssl.SSLError as error:
-                        raise Fault(f"TLS with {where} failed: {error}.") from None
+                        raise ClusterError(f"TLS with {where} failed: {error}.") from None
                     except (errors.KafkaError, ConnectionResetError):
                         why = "it closed the connection. Check the --tls and --sasl options"
                     except (OSError, OverflowError) as error:
                         why = str(error) or why
                     await asyncio.sleep(0.25)
-        raise Fault(f"Cannot reach {where}: {why}.")
+        raise ClusterError(f"Cannot reach {where}: {why}.")
 
 
 async def advance(
     consumer: AIOKafkaConsumer, partitions: list[TopicPartition], positions: Offsets
 ) -> dict[TopicPartition, list[ConsumerRecord]]:
-    """Fetch until a position moves, as it also does past transactions' markers, which are no records."""
+    """Fetch until a position moves. There may be no records, since positions also move past transaction markers."""
     while True:
         fetched: dict[TopicPartition, list[ConsumerRecord]] = await consumer.getmany(*partitions, timeout_ms=20)
         reached = {partition: await consumer.position(partition) for partition in partitions}
@@ -198,7 +204,9 @@ def _security(options: KafkaOptions) -> dict[str, Any]:
             if identity := options.tls_cert or options.tls_key:
                 context.load_cert_chain(identity, options.tls_key, password="")
         except OSError as error:
-            raise Fault(f"The files of the --tls options must be PEM, with the key unencrypted: {error}.") from None
+            raise ClusterError(
+                f"The files of the --tls options must be PEM, with the key unencrypted: {error}."
+            ) from None
         settings |= {"security_protocol": "SSL", "ssl_context": context}
     if options.sasl_username is not None:
         if options.sasl_mechanism == "PLAIN" and "ssl_context" not in settings:

@@ -34,7 +34,7 @@ class Feed:
         buffers = {partition: deque[ConsumerRecord]() for partition in self._partitions}
         async with cluster.reader(fetched) as consumer:
             while True:
-                # An event is below `ends` only if those before it are, so none is passed on ahead of its turn.
+                # If an event is below `ends`, so are all the earlier ones. Stopping there keeps the events in order.
                 while any(passed[partition] < ends[partition] for partition in ends):
                     if any(not buffers[partition] and fetched[partition] < ends[partition] for partition in ends):
                         wanting = [partition for partition in ends if len(buffers[partition]) < _BUFFERED]
@@ -76,7 +76,7 @@ class Feed:
         return ".".join([self._tag, *(str(offsets[partition]) for partition in self._partitions)])
 
     async def _find(self, cursor: str | None, ends: Offsets) -> tuple[Offsets, bool]:
-        """Where to go on from, and whether that loses anything."""
+        """The offsets at which to resume from a cursor, and whether any events since the cursor are lost."""
         if cursor is None:
             return dict(ends), False
         starts = await self._cluster.starts(self._partitions)

@@ -1,4 +1,4 @@
-"""A place in the consumer group, and the input partitions that come with it."""
+"""A worker's membership of the consumer group, and the input partitions that are assigned to it."""
 
 import asyncio
 import logging
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition, errors
 
 from stream.service.kafka.assignor import ShardAssignor
-from stream.service.kafka.cluster import Cluster, Fault, Offsets
+from stream.service.kafka.cluster import Cluster, ClusterError, Offsets
 from stream.service.kafka.progress import Progress
 from stream.service.kafka.topics import Layout
 
@@ -18,9 +18,9 @@ _log = logging.getLogger(__name__)
 
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, cluster: Cluster, layout: Layout, turn: asyncio.Lock) -> None:
-        """Partitions are not given up while `turn` is held."""
-        self._cluster, self._layout, self._turn = cluster, layout, turn
+    def __init__(self, cluster: Cluster, layout: Layout, lock: asyncio.Lock) -> None:
+        """Partitions are not given up while `lock` is held."""
+        self._cluster, self._layout, self._lock = cluster, layout, lock
         session = cluster.options.session_timeout
         self._rebalance_seconds = max(_REBALANCE_SECONDS, session)
         self.heartbeat_seconds = min(1, session / 4)
@@ -51,7 +51,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._cluster.stop(self._consumer)
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
-        async with self._turn:
+        async with self._lock:
             self.assigned, self._placed = None, set()
             self.epoch += 1
 
@@ -70,12 +70,16 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             return await self._cluster.within(self._take(wait, most), "joining the group", self._rebalance_seconds)
         except errors.NoOffsetForPartitionError:
-            return {}  # the checkpoint has it, and `read_from` is about to be told
+            return {}  # the offset is in the checkpoint, and `read_from` is about to set it
         except errors.InvalidSessionTimeoutError:
-            raise Fault("--session-timeout is outside the broker's range, which usually starts at 6 s.") from None
+            raise ClusterError(
+                "--session-timeout is outside the broker's range, which usually starts at 6 s."
+            ) from None
         except UnicodeDecodeError as error:
             name = error.object[:100]
-            raise Fault(f"No record can be read past one whose header {name!r} is not UTF-8. Delete it.") from None
+            raise ClusterError(
+                f"No record can be read past one whose header {name!r} is not UTF-8. Delete it."
+            ) from None
 
     async def find_gaps(self, wanted: Offsets) -> Offsets:
         """Where to go on from, in those partitions that lack the offset that was to be read next."""
@@ -89,13 +93,17 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         return {each: start for each, start in starts.items() if not start <= wanted[each] <= ends[each]}
 
     async def report(self, waiting_from: Offsets) -> int:
-        """Tell the group that all that was fetched is done, but for what is waiting. Returns how much is unread."""
+        """Report progress up to the first waiting record of each partition. Returns how many offsets are unread."""
         read = {partition: await self._consumer.position(partition) for partition in self.assigned or ()}
         self.progress.report({partition: waiting_from.get(partition, read[partition]) for partition in read})
         return sum(max((self._consumer.highwater(partition) or 0) - read[partition], 0) for partition in read)
 
     async def _take(self, wait: float, most: int) -> Fetched:
-        """Paused between rounds: a fetch made as a round begins would leave all that arrives during it for the next."""
+        """Fetch, and then pause the consumer until the next call, unless the result was empty or full.
+
+        Otherwise aiokafka would prefetch as the round begins, and the next call would return only those records,
+        without the ones that arrived during the round.
+        """
         self._consumer.resume(*self._placed)
         fetched: Fetched = await self._consumer.getmany(timeout_ms=wait * 1000, max_records=most)
         if 0 < sum(map(len, fetched.values())) < most:

@@ -1,4 +1,4 @@
-"""Every PIR's saved state, whichever worker serves it. It is read when asked for, and dropped when no longer."""
+"""Every PIR's saved state, whichever worker serves it. It is read on demand, and dropped when left unused."""
 
 import asyncio
 from collections.abc import Iterable

@@ -8,7 +8,7 @@ from aiokafka.errors import KafkaError
 from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.record.default_records import DefaultRecordBatch
 
-from stream.service.kafka.cluster import REFUSALS, Fault
+from stream.service.kafka.cluster import REFUSALS, ClusterError
 from stream.service.kafka.topics import MAX_RECORD_BYTES, Topic
 
 Headers = list[tuple[str, bytes | None]]
@@ -19,7 +19,7 @@ SLACK = 8192
 _BATCH_BYTES = 1_000_000
 
 
-class TooLarge(Fault):
+class TooLarge(ClusterError):
     """No record may be this large, whatever the topic."""
 
 
@@ -27,7 +27,7 @@ class Outbox:
     def __init__(self, transactional: bool = False) -> None:
         self._transactional = transactional
         self._batches: dict[tuple[Topic, int], list[BatchBuilder]] = {}
-        self._stamp = 0
+        self._timestamp = 0
 
     def __bool__(self) -> bool:
         return bool(self._batches)
@@ -37,9 +37,9 @@ class Outbox:
     ) -> None:
         if (size := len(key or b"") + len(value or b"")) > MAX_RECORD_BYTES:
             raise TooLarge(f"A record on {topic.name} would have {size:,} bytes; the limit is {MAX_RECORD_BYTES:,}.")
-        self._stamp = self._stamp or time_ns() // 10**6
+        self._timestamp = self._timestamp or time_ns() // 10**6
         batches = self._batches.setdefault((topic, number), [])
-        while not (batches and batches[-1].append(timestamp=self._stamp, key=key, value=value, headers=headers)):
+        while not (batches and batches[-1].append(timestamp=self._timestamp, key=key, value=value, headers=headers)):
             # Other people's consumers may lack a codec, so only the state, which is most of the bytes, is compressed.
             codec = DefaultRecordBatch.CODEC_SNAPPY if topic.name.endswith("-state") else DefaultRecordBatch.CODEC_NONE
             room = min(_BATCH_BYTES, topic.max_bytes * 9 // 10)
@@ -54,7 +54,7 @@ class Outbox:
             except REFUSALS as error:
                 largest = max(batch.size() for batch in batches)
                 sizes = f"The batch had {largest:,} bytes, and the topic's max.message.bytes was {topic.max_bytes:,}."
-                raise Fault(f"Kafka refused a write to {topic.name}:{number}: {error}. {sizes}") from None
+                raise ClusterError(f"Kafka refused a write to {topic.name}:{number}: {error}. {sizes}") from None
             return int(sent[0].offset)
 
         work = [send_in_order(topic, number, batches) for (topic, number), batches in self._batches.items()]

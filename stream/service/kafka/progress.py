@@ -1,6 +1,6 @@
 """How far the whole group has got, told by its committed offsets.
 
-They only report progress, to lag monitors and to other workers. A shard resumes from its own checkpoint.
+The offsets only report progress, to lag monitors and to other workers. A shard resumes from its own checkpoint.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ class Progress:
         self._reporting: asyncio.Task[None] | None = None
 
     def report(self, done: Offsets) -> None:
-        """All before these offsets is assessed or forwarded, for good."""
+        """Every record before these offsets has been assessed or forwarded, and committed."""
         self._latest = done
         if done != self._reported and (self._reporting is None or self._reporting.done()):
             self._reporting = asyncio.create_task(self._commit())
@@ -56,7 +56,7 @@ class Progress:
     async def _reach(self, ends: Offsets, every: float) -> None:
         admin, group = self._cluster.admin, self._layout.group
         while ends := {partition: end for partition, end in ends.items() if end > 0}:
-            done = await self._cluster.insist(lambda: admin.list_consumer_group_offsets(group), "asking for progress")
+            done = await self._cluster.retry(lambda: admin.list_consumer_group_offsets(group), "asking for progress")
             if all(partition in done and done[partition].offset >= end for partition, end in ends.items()):
                 return
             await asyncio.sleep(every)

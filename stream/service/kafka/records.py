@@ -1,4 +1,4 @@
-"""What records carry: a report's way in, and an event's way out."""
+"""The formats of Kafka records: input records, the headers that forward them, and events."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,14 +18,17 @@ _TYPE_PREFIX = b"belief-stream."
 
 
 @dataclass(slots=True)
-class Letter:
-    """An input record. It was first written to `place` at `offset`, and was read from `source` at `position`."""
+class InputRecord:
+    """A record that was first `written_to` one partition at `offset`, and was read from `source` at `position`.
+
+    The two are the same unless it was forwarded. Then `source` is a partition of the forwarding topic.
+    """
 
     source: TopicPartition
     position: int
-    place: TopicPartition
+    written_to: TopicPartition
     offset: int
-    stamp: int
+    timestamp: int
     """In milliseconds; negative if its producer gave none."""
     key: bytes | None
     value: bytes | None
@@ -35,30 +38,37 @@ class Letter:
 
     @property
     def was_forwarded(self) -> bool:
-        return bool(self.place != self.source)
+        return bool(self.written_to != self.source)
 
     def forwarding_headers(self) -> Headers:
         # Its own timestamp goes in a header: an old one on the record would have retention delete it early.
-        first = f"{self.place.topic}:{self.place.partition}:{self.offset}:{self.stamp}"
+        first = f"{self.written_to.topic}:{self.written_to.partition}:{self.offset}:{self.timestamp}"
         return [(_FORWARDED, first.encode()), (ORIGIN, self.origin.encode())]
 
 
-def open_letter(record: ConsumerRecord, source: TopicPartition, layout: Layout) -> Letter:
-    place, offset, stamp = source, record.offset, record.timestamp
+def parse_record(record: ConsumerRecord, source: TopicPartition, layout: Layout) -> InputRecord:
+    written_to, offset, timestamp = source, record.offset, record.timestamp
     headers = dict(record.headers)
     if source.topic == layout.forwarded.name and (first := headers.get(_FORWARDED)):
         topic, *numbers = first.decode().split(":")
-        number, offset, stamp = map(int, numbers)
-        place = TopicPartition(topic, number)
+        number, offset, timestamp = map(int, numbers)
+        written_to = TopicPartition(topic, number)
     given = headers.get(ORIGIN)
-    origin = given[:1000].decode(errors="replace") if given else f"{place.topic}:{place.partition}:{offset}"
-    return Letter(
-        source, record.offset, place, offset, -1 if stamp is None else stamp, record.key, record.value, origin
+    origin = given[:1000].decode(errors="replace") if given else f"{written_to.topic}:{written_to.partition}:{offset}"
+    return InputRecord(
+        source,
+        record.offset,
+        written_to,
+        offset,
+        -1 if timestamp is None else timestamp,
+        record.key,
+        record.value,
+        origin,
     )
 
 
-def post_event(outbox: Outbox, layout: Layout, event: Event, order: int, cause: Letter | None) -> None:
-    """As a CloudEvent in binary mode. A rejection is also a dead letter, with the record that it is about."""
+def post_event(outbox: Outbox, layout: Layout, event: Event, order: int, cause: InputRecord | None) -> None:
+    """Add the event as a CloudEvent in binary mode. A rejection is a dead letter: its headers carry the `cause`."""
     topic, pir, time = layout.outputs[event["type"]], event["pir"], event["time"]
     key, value = pir.encode() if pir else None, orjson.dumps(event)
     headers: Headers = [
@@ -74,18 +84,18 @@ def post_event(outbox: Outbox, layout: Layout, event: Event, order: int, cause: 
     if time:
         headers.append(("ce_time", time.encode()))
     if cause and event["type"] == "rejected-report":
-        headers += _original(cause, min(topic.max_bytes, MAX_RECORD_BYTES) - len(value) - SLACK)
+        headers += _dead_letter_headers(cause, min(topic.max_bytes, MAX_RECORD_BYTES) - len(value) - SLACK)
     outbox.add(topic, topic.number_for(pir) if pir else 0, key, value, headers)
 
 
-def _original(letter: Letter, room: int) -> Headers:
-    whole = len(letter.key or b"") + len(letter.value or b"") <= room
+def _dead_letter_headers(record: InputRecord, room: int) -> Headers:
+    whole = len(record.key or b"") + len(record.value or b"") <= room
     return [
-        ("original-topic", letter.place.topic.encode()),
-        ("original-partition", b"%d" % letter.place.partition),
-        ("original-offset", b"%d" % letter.offset),
-        ("original-timestamp", b"%d" % letter.stamp),
-        *([("original-key", letter.key), ("original-value", letter.value)] if whole else [("original-omitted", b"1")]),
+        ("original-topic", record.written_to.topic.encode()),
+        ("original-partition", b"%d" % record.written_to.partition),
+        ("original-offset", b"%d" % record.offset),
+        ("original-timestamp", b"%d" % record.timestamp),
+        *([("original-key", record.key), ("original-value", record.value)] if whole else [("original-omitted", b"1")]),
     ]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 
-from stream.service.kafka.cluster import Cluster, Fault, Offsets
+from stream.service.kafka.cluster import Cluster, ClusterError, Offsets
 from stream.service.kafka.outbox import ORIGIN, SLACK, Outbox
 from stream.service.kafka.topics import MAX_RECORD_BYTES, Topic
 
@@ -37,9 +37,9 @@ class Sender:
                     self._producer = self._cluster.producer()
                     await self._cluster.start(self._producer)
                 firsts = await self._cluster.within(outbox.send(self._producer), f"writing to {topic.name}")
-            except (Fault, KafkaError) as error:
+            except (ClusterError, KafkaError) as error:
                 await self.aclose()  # a producer that has failed is of no more use
-                raise Fault(
+                raise ClusterError(
                     f"Cannot write to {topic.name}: {error}" if isinstance(error, KafkaError) else error
                 ) from None
         return {TopicPartition(topic.name, number): offset for (_, number), offset in firsts.items()}

@@ -10,7 +10,7 @@ from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.partitioner import murmur2
 
-from stream.service.kafka.cluster import Cluster, Fault
+from stream.service.kafka.cluster import Cluster, ClusterError
 from stream.service.kafka.options import DEFAULT_PARTITIONS
 
 MAX_RECORD_BYTES = 8_000_000
@@ -71,20 +71,20 @@ async def open_layout(cluster: Cluster, run: int, feeds: Iterable[str]) -> Layou
     state, forwarded = f"{group}-state", f"{group}-forwarded"
     inputs = tuple(dict.fromkeys([options.reports, *feeds]))
     if looped := {*inputs} & {state, forwarded, *options.outputs.values()}:
-        raise Fault(f"The topic {min(looped)} cannot be both read and written.")
+        raise ClusterError(f"The topic {min(looped)} cannot be both read and written.")
     sizes = await topic_sizes(cluster)
     size = sizes.get(state) or sizes.get(forwarded) or options.partitions or sizes.get(options.reports)
     wanted = {name: {} if name in inputs else _ROOMY for name in (*inputs, forwarded, *options.outputs.values())}
     topics = await open_topics(cluster, wanted | {state: _COMPACTED}, size)
     if topics[state].cleanup != "compact":
-        raise Fault(
+        raise ClusterError(
             f"The state topic {state} has cleanup.policy={topics[state].cleanup}, under which Kafka would delete "
             "the state of quiet PIRs. Set cleanup.policy=compact."
         )
     if "compact" in topics[forwarded].cleanup:
-        raise Fault(f"The topic {forwarded} is compacted, which would drop reports. Set cleanup.policy=delete.")
+        raise ClusterError(f"The topic {forwarded} is compacted, which would drop reports. Set cleanup.policy=delete.")
     if topics[state].size != topics[forwarded].size:
-        raise Fault(
+        raise ClusterError(
             f"The state topic {state} has {topics[state].size} partitions, but {forwarded} has "
             f"{topics[forwarded].size}. They must be equal, and never change: raise --run to start afresh."
         )
@@ -94,7 +94,7 @@ async def open_layout(cluster: Cluster, run: int, feeds: Iterable[str]) -> Layou
 
 async def topic_sizes(cluster: Cluster) -> dict[str, int]:
     """All topics are asked for: naming a missing one could have the broker create it with the wrong settings."""
-    described = await cluster.insist(cluster.admin.describe_topics, "listing topics")
+    described = await cluster.retry(cluster.admin.describe_topics, "listing topics")
     return {topic["topic"]: len(topic["partitions"]) for topic in described}
 
 
@@ -104,10 +104,10 @@ async def open_topics(cluster: Cluster, wanted: Mapping[str, dict[str, str]], si
         new = [NewTopic(name, size or DEFAULT_PARTITIONS, 1, topic_configs=wanted[name]) for name in sorted(missing)]
         for topic in new:
             topic.replication_factor = -1  # the broker's default, which NewTopic's constructor does not accept
-        response = await cluster.insist(lambda: cluster.admin.create_topics(new), "creating topics")
+        response = await cluster.retry(lambda: cluster.admin.create_topics(new), "creating topics")
         for name, code, message in response.topic_errors:
             if code and errors.for_code(code) is not errors.TopicAlreadyExistsError:
-                raise Fault(f"Cannot create the topic {name}: {message or errors.for_code(code).message}")
+                raise ClusterError(f"Cannot create the topic {name}: {message or errors.for_code(code).message}")
     return await cluster.within(_describe(cluster, list(wanted)), "waiting for new topics")
 
 
@@ -117,10 +117,10 @@ async def _describe(cluster: Cluster, names: list[str]) -> dict[str, Topic]:
     topics: dict[str, Topic] = {}
     while True:
         sizes = await topic_sizes(cluster)
-        [response] = await cluster.insist(lambda: cluster.admin.describe_configs(resources), "describing topics")
+        [response] = await cluster.retry(lambda: cluster.admin.describe_configs(resources), "describing topics")
         for code, _, _, name, entries in response.resources:
             if code and not errors.for_code(code).retriable:
-                raise Fault(f"Cannot read the settings of the topic {name}: {errors.for_code(code).message}.")
+                raise ClusterError(f"Cannot read the settings of the topic {name}: {errors.for_code(code).message}.")
             if not code and sizes.get(name):
                 found = {entry[0]: entry[1] for entry in entries}
                 topics[name] = Topic(name, sizes[name], int(found["max.message.bytes"]), found["cleanup.policy"])

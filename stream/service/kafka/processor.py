@@ -1,0 +1,213 @@
+"""A worker's computing: route records, assess those that are due, and save what changed. It never calls Kafka.
+
+It runs in a thread, one call at a time, so that compiling a network never stops the heartbeats.
+"""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from time import monotonic, time_ns
+
+from aiokafka import ConsumerRecord, TopicPartition
+
+from stream.assess import Arrival, Assessor, Report, StateError
+from stream.messages.rejection import Rejection
+from stream.service.kafka.cluster import ClusterError
+from stream.service.kafka.membership import Fetched
+from stream.service.kafka.outbox import TooLarge
+from stream.service.kafka.records import InputRecord, parse_record
+from stream.service.kafka.shard import Shard
+from stream.service.kafka.topics import Layout
+
+_ROUND_SECONDS = 1.0  # of assessing, before what has been done is committed
+_ROUNDS_IN_WINDOW = 4
+_REORDER_WINDOWS = 20
+_BACKLOG_RECORDS = 4000  # in one fetch
+_MAX_BUFFERED = 200_000
+_log = logging.getLogger(__name__)
+
+
+class Processor:
+    def __init__(self, assessor: Assessor, layout: Layout, window: float) -> None:
+        self.assessor = assessor
+        self.shards: dict[int, Shard] = {}
+        self.corrupted: set[int] = set()
+        """Shards whose uncommitted work must be thrown away. They are claimed again, from their last commit."""
+        self._layout = layout
+        self._window = window
+        self._clock, self._clock_set = 0.0, monotonic()
+        self._barred: dict[tuple[int, TopicPartition, int], Rejection] = {}
+        """Records that corrupted a shard, each with the rejection that it gets when it is read again."""
+
+    def advance_clock(self, fetched: Fetched) -> None:
+        """Advance the clock by which records wait out the reorder window.
+
+        A round advances it by only part of a window, however long the round took, because a forwarded record takes
+        two rounds to arrive. The clock stops while a backlog that needs reordering is being read, until the inboxes
+        are full, so that as much of the backlog as possible is sorted together.
+        """
+        now, shards = monotonic(), self.shards.values()
+        is_buffering = sum(map(len, fetched.values())) >= _BACKLOG_RECORDS and (
+            any(self._clock < shard.reorder_until for shard in shards)
+            and sum(len(shard.inbox) for shard in shards) < _MAX_BUFFERED
+        )
+        self._clock += 0 if is_buffering else min(now - self._clock_set, self._window / _ROUNDS_IN_WINDOW)
+        self._clock_set = now
+
+    @property
+    def has_due(self) -> bool:
+        return any(shard.inbox.has_due(self._clock) for shard in self.shards.values())
+
+    def restore(self, shard: Shard, states: Mapping[bytes, bytes]) -> list[str]:
+        """Take on a claimed shard with its PIRs' saved states. Returns the PIRs that were restored."""
+        self.shards[shard.number] = shard
+        pirs = [key.decode(errors="replace") for key in states]
+        if absent := {pir.partition("/")[0] for pir in pirs} - self.assessor.models.keys():
+            _log.warning("The saved PIRs of %s are left as they are: no such model is loaded.", ", ".join(absent))
+        restored = []
+        for pir, state in zip(pirs, states.values(), strict=True):
+            if pir.partition("/")[0] not in absent:
+                try:
+                    shard.publish(self.assessor.restore(pir, state))
+                except StateError as error:
+                    raise ClusterError(f"Cannot restore {pir!r} from {self._layout.state.name}: {error}") from None
+                restored.append(pir)
+        self._save()
+        return restored
+
+    def drop(self, numbers: set[int]) -> None:
+        for pir in [pir for pir in self.assessor.pirs if self._layout.state.number_for(pir) in numbers]:
+            self.assessor.forget(pir)
+        for number in numbers:
+            del self.shards[number]
+        self.corrupted -= numbers
+
+    def process(self, fetched: Fetched, tick: int | None) -> None:
+        self._receive(fetched)
+        busy = [shard for shard in self.shards.values() if shard.inbox.has_due(self._clock)]
+        for shard in busy:
+            self._assess(shard, monotonic() + _ROUND_SECONDS / len(busy))
+        if tick is not None and not self.corrupted:
+            for event in self.assessor.tick(tick):
+                self.shards[self._layout.state.number_for(event["pir"] or "")].publish([event])
+        self._save()
+
+    def committed(self, shard: Shard, records: Iterable[InputRecord]) -> None:
+        for record in records if self._barred else ():
+            self._barred.pop((shard.number, record.written_to, record.offset), None)
+
+    def _receive(self, fetched: Fetched) -> None:
+        """Queue the records. They wait for one reorder window if an older one of their PIR may yet be forwarded."""
+        now, received = time_ns(), []
+        for source, consumed in fetched.items():
+            shard = self.shards[self._layout.shard_of(source)]
+            if records := self._route(shard, source, consumed, now):
+                received.append((shard, records))
+                if not all(map(_is_keyed_by_pir, records)):
+                    shard.reorder_until = self._clock + _REORDER_WINDOWS * self._window
+        # Two producers may put the same key in different partitions. So old records also wait whenever any are being
+        # forwarded, even if their keys are right: they are late already, and the wait costs nothing.
+        forwarding = any(shard.transaction.forwarded for shard in self.shards.values())
+        for shard, records in received:
+            is_backlog = records[0].timestamp / 1e3 < now / 1e9 - self._window
+            waits = self._clock < shard.reorder_until or (is_backlog and (forwarding or records[0].was_forwarded))
+            shard.inbox.add(records, self._clock + self._window * waits)
+
+    def _route(
+        self, shard: Shard, source: TopicPartition, consumed: Sequence[ConsumerRecord], now: int
+    ) -> list[InputRecord]:
+        """Forward what belongs to other shards, and return what is this one's."""
+        layout, inbox, here, kept = self._layout, shard.inbox, shard.number, []
+        for raw in consumed:
+            record = parse_record(raw, source, layout)
+            is_new = inbox.is_new(record)
+            if not is_new and inbox.was_assessed(record):
+                continue
+            reports = self._read(record, now)
+            owners = [
+                layout.state.number_for(each.pir) if each.pir else layout.shard_of(record.written_to)
+                for each in reports
+            ]
+            record.reports = [report for report, owner in zip(reports, owners, strict=True) if owner == here]
+            if record.was_forwarded and not record.reports:
+                why = "The worker that forwarded this record has other models than the one that received it."
+                record.reports = [_unusable(record, Rejection("unknown-pir", why))]
+            elif not record.was_forwarded and is_new and len(record.reports) < len(reports):
+                self._forward(shard, record, set(owners) - {here})
+            if self._barred and (rejection := self._barred.get((here, record.written_to, record.offset))):
+                record.reports = [_unusable(record, rejection, report) for report in record.reports]
+            if record.reports:
+                kept.append(record)
+        inbox.advance(source, consumed[-1].offset + 1)
+        shard.transaction.dirty = True
+        return kept
+
+    def _read(self, record: InputRecord, now: int) -> list[Report]:
+        arrival = Arrival(
+            now, record.timestamp * 10**6 if record.timestamp >= 0 else None, record.written_to.topic, record.key
+        )
+        try:
+            return self.assessor.read(record.value or b"", record.origin, arrival)
+        except Exception as error:
+            return [_unusable(record, _blame(record, error))]
+
+    def _forward(self, shard: Shard, record: InputRecord, owners: set[int]) -> None:
+        try:
+            for owner in owners:
+                shard.forward(record, owner)
+        except TooLarge as error:
+            shard.publish(self.assessor.assess(_unusable(record, _blame(record, error))), record)
+
+    def _assess(self, shard: Shard, deadline: float) -> None:
+        for record in shard.inbox.release(self._clock):
+            try:
+                for report in record.reports:
+                    shard.publish(self.assessor.assess(report), record)
+            except Exception as error:
+                self._bar(shard, [record], error)
+                return
+            shard.transaction.records.append(record)
+            if monotonic() > deadline:
+                return
+
+    def _save(self) -> None:
+        for pir in self.assessor.take_changed():
+            shard = self.shards[self._layout.state.number_for(pir)]
+            try:
+                if shard.number not in self.corrupted:
+                    shard.store(pir, self.assessor.save(pir))
+            except Exception as error:
+                causes = [
+                    record for record in shard.transaction.records if any(each.pir == pir for each in record.reports)
+                ]
+                self._bar(shard, causes, error)
+
+    def _bar(self, shard: Shard, records: list[InputRecord], error: Exception) -> None:
+        """The PIR may be half changed, so the shard goes back to its last commit, and then rejects these records."""
+        keys = [(shard.number, record.written_to, record.offset) for record in records]
+        if self._barred.keys() >= set(keys):
+            raise error
+        self._barred |= dict.fromkeys(keys, _blame(records[-1], error))
+        self.corrupted.add(shard.number)
+
+
+def _is_keyed_by_pir(record: InputRecord) -> bool:
+    """Whether the key is the PIR's name or its subject. Either keeps all the PIR's reports in one partition."""
+    pir = record.reports[0].pir
+    return pir is None or bool(record.key and pir.encode().endswith(record.key))
+
+
+def _blame(record: InputRecord, error: Exception) -> Rejection:
+    if isinstance(error, MemoryError):
+        raise error
+    if isinstance(error, TooLarge):
+        return Rejection("too-large", str(error))
+    where = f"{record.written_to.topic}:{record.written_to.partition}:{record.offset}"
+    _log.error("A bug was met on the record at %s, which is rejected.", where, exc_info=error)
+    return Rejection("malformed", f"The service failed on this record, through a bug of its own: {error!r:.300}.")
+
+
+def _unusable(record: InputRecord, rejection: Rejection, read: Report | None = None) -> Report:
+    report = Report(record.origin, record.value or b"", record.origin, rejections=(rejection,))
+    if read:
+        report.id, report.pir, report.compiled, report.time = read.id, read.pir, read.compiled, read.time
+    return report
