@@ -10,9 +10,9 @@ from stream.cli.failure import CannotStart
 from stream.cli.log_options import history_options
 from stream.cli.terminal import ProgressBar, harmless, say, say_if_compiling
 from stream.learn.backtest import backtest
+from stream.learn.backtest.evaluation import Figures
 from stream.learn.backtest.page import page
-from stream.learn.backtest.tables import LEGEND, scope, tables, titled_trials
-from stream.learn.backtest.trial import Figures
+from stream.learn.backtest.tables import LEGEND, scope, tables, titled_evaluations
 from stream.logs import LogOptions
 from stream.logs.history import read_history
 from stream.messages.spelling import Spelling, hint, listed
@@ -90,9 +90,9 @@ def _target(model: Model, given: str | None) -> Variable:
 
 def _lines(figures: Figures) -> Iterator[str]:
     yield from (harmless(f"{figures['model']}: {scope(figures)}"), LEGEND)
-    for title, trial in titled_trials(figures).items():
+    for title, evaluation in titled_evaluations(figures).items():
         yield f"\n{click.style(title, bold=True)}"
-        for table in tables(figures, trial).values():
+        for table in tables(figures, evaluation).values():
             rows = [[*map(harmless, row)] for row in (table.headings, *table.rows)]
             first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
             heading, *body = (

@@ -28,8 +28,11 @@ LONG = 100
 """In readings."""
 
 
-def tamed(values: Numbers, real: NDArray[np.bool_] | None = None) -> Numbers:
-    """Without the odd wild reading, such as a logger's -9999, that would loosen every limit. `real` ones stay."""
+def without_outliers(values: Numbers, real: NDArray[np.bool_] | None = None) -> Numbers:
+    """Each outlier, such as a logger's -9999, is replaced by the reading before it, or it would loosen every limit.
+
+    Readings marked as `real` are never outliers.
+    """
     values = np.clip(values, -1e100, 1e100)
     low, middle, high = np.quantile(values, [0.005, 0.5, 0.995])
     reach = 10 * (high - low) or np.inf
@@ -99,7 +102,7 @@ def patience(sensor: Column, expected: Numbers) -> Limits:
     limits: Limits = {}
     lowest = highest = sensor.codes
     if sensor.values is not None and sensor.bins:
-        tolerance = limits["tolerance"] = _up(MATERIAL * float(tamed(sensor.values).std()))
+        tolerance = limits["tolerance"] = _up(MATERIAL * float(without_outliers(sensor.values).std()))
         lowest, highest = (binned(sensor.values + shift, sensor.bins) for shift in (-tolerance, tolerance))
     states = np.arange(len(expected))[:, None]
     support = (expected * ((lowest <= states) & (states <= highest))).max(axis=0)

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream.learn.bins import Codes
-from stream.learn.calibrate import ENOUGH, Limits, patience, steadiness, tamed, texture
+from stream.learn.calibrate import ENOUGH, Limits, patience, steadiness, texture, without_outliers
+from stream.learn.classifier import Classifier
 from stream.learn.columns import ALL, Column
-from stream.learn.intake import read_label, read_sensors
-from stream.learn.network import Network
-from stream.learn.structure import Fold, Link, Trial, search, split
+from stream.learn.features import read_label, read_sensors
+from stream.learn.structure import Candidate, Fold, Link, search, split
 from stream.learn.tables import count
 from stream.learn.timeline import Timeline
 from stream.logs.history import History
@@ -68,21 +68,21 @@ def fit(history: History) -> Fitted:
     sensors = _cut(label, standing)
     rare = (class_rows := count([label])) < RARE * class_rows.sum()
     signs = [_is_sign_of(rare, label, each) for each in sensors]
-    trial, validation = _choose(label, sensors, signs)
-    network, leans = Network(label, sensors, trial.links), np.logical_or(trial.leans_on(), signs)
+    candidate, validation = _choose(label, sensors, signs)
+    classifier, leans = Classifier(label, sensors, candidate.links), np.logical_or(candidate.leans_on(), signs)
 
     rows, in_rare = len(label.codes), rare[label.codes] & (label.codes >= 0)
     recent = timeline.series(np.arange(rows) >= rows - _affordable(VOTE_CELLS, label, sensors))[0]
     sources: dict[str, dict[str, object]] = {}
-    for index, (column, expected) in enumerate(zip(readings, network.predictions(recent), strict=True)):
+    for index, (column, expected) in enumerate(zip(readings, classifier.predictions(recent), strict=True)):
         # Where no other sensor can stand in, a jump or a lone opinion is what a real change looks like.
         spare, heard = not leans[index], column.codes[recent] >= 0
-        health = _own_limits(column, timeline, _span(ttls[index]), network.response(index), spare, in_rare)
-        if spare and trial.links[index].doubt < 1 and heard.sum() >= ENOUGH:
+        health = _own_limits(column, timeline, _span(ttls[index]), classifier.response(index), spare, in_rare)
+        if spare and candidate.links[index].doubt < 1 and heard.sum() >= ENOUGH:
             health |= patience(sensors[index].take(recent[heard]), expected[:, heard])
         sources[column.name] = {key: value for key, value in (("ttl", ttls[index]), ("health", health)) if value}
     return Fitted(
-        variables=network.variables(),
+        variables=classifier.variables(),
         sources=sources,
         class_rows=class_rows.astype(int).tolist(),
         skipped=skipped,
@@ -119,15 +119,15 @@ def _is_sign_of(classes: NDArray[np.bool_], label: Column, sensor: Column) -> bo
     return bool(telling[classes].any())
 
 
-def _choose(label: Column, sensors: list[Column], fixed: list[bool]) -> tuple[Trial, Validation | None]:
+def _choose(label: Column, sensors: list[Column], fixed: list[bool]) -> tuple[Candidate, Validation | None]:
     sample = _thinned(np.flatnonzero(label.codes >= 0), _affordable(SEARCH_CELLS, label, sensors))
     label, sensors = label.take(sample), [each.take(sample) for each in sensors]
     naive = [Link()] * len(sensors)
     if not (folds := split(label, sensors)):
-        return Trial([Fold(label, sensors, ALL, ALL)], naive), None
-    trial = search(label, sensors, folds, fixed)
-    rows, commonest = len(trial.truth), int(np.bincount(trial.truth).max())
-    return trial, Validation(rows, trial.accuracy(), Trial(folds, naive).accuracy(), commonest / rows)
+        return Candidate([Fold(label, sensors, ALL, ALL)], naive), None
+    candidate = search(label, sensors, folds, fixed)
+    rows, commonest = len(candidate.truth), int(np.bincount(candidate.truth).max())
+    return candidate, Validation(rows, candidate.accuracy(), Candidate(folds, naive).accuracy(), commonest / rows)
 
 
 def _own_limits(
@@ -136,7 +136,7 @@ def _own_limits(
     rows, waits = timeline.series(column.codes >= 0)
     if column.values is None or len(rows) < ENOUGH:
         return {}
-    series = tamed(column.values[rows], real[rows]), ~(waits <= (ttl or np.inf)), response
+    series = without_outliers(column.values[rows], real[rows]), ~(waits <= (ttl or np.inf)), response
     if not series[0].std():
         return {}
     return texture(*series) | (steadiness(*series) if spare else {})

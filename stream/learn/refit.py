@@ -10,7 +10,7 @@ import numpy as np
 
 from stream.learn.bins import binned
 from stream.learn.columns import Column
-from stream.learn.intake import as_states
+from stream.learn.features import as_states
 from stream.learn.splice import spliced
 from stream.learn.tables import count, estimate
 from stream.learn.timeline import Timeline

@@ -61,8 +61,8 @@ def split(label: Column, sensors: Sequence[Column]) -> list[Fold]:
     ]
 
 
-class Trial:
-    """The evidence that the sensors give on the later rows. Arrays have a row per class and a column per reading."""
+class Candidate:
+    """A structure, scored on the folds' later rows. Arrays have a row per class and a column per reading."""
 
     def __init__(self, folds: Sequence[Fold], links: Sequence[Link]) -> None:
         self._folds, self.links = folds, list(links)
@@ -138,10 +138,10 @@ def _evidence(fold: Fold, sensor: int, link: Link) -> Numbers:
     return np.ascontiguousarray(logs * (own >= 0))
 
 
-def search(label: Column, sensors: Sequence[Column], folds: Sequence[Fold], fixed: Sequence[bool]) -> Trial:
+def search(label: Column, sensors: Sequence[Column], folds: Sequence[Fold], fixed: Sequence[bool]) -> Candidate:
     """The `fixed` sensors stay as they are in naive Bayes."""
-    naive = Trial(folds, [Link()] * len(sensors))
-    trial = Trial(folds, [Link() if stays else naive.alone(sensor) for sensor, stays in enumerate(fixed)])
+    naive = Candidate(folds, [Link()] * len(sensors))
+    candidate = Candidate(folds, [Link() if stays else naive.alone(sensor) for sensor, stays in enumerate(fixed)])
     # A partner is always the stronger of the two, so there can be no cycle.
     ranked = sorted(range(len(sensors)), key=lambda sensor: -_information(count([label, sensors[sensor]])[None]))
     choices = {}
@@ -150,9 +150,11 @@ def search(label: Column, sensors: Sequence[Column], folds: Sequence[Fold], fixe
         closest = sorted(shared, key=shared.__getitem__, reverse=True)[:PARTNERS]
         choices[sensor] = [Link(doubt, partner) for partner in (None, *closest) for doubt in DOUBTS]
     for _ in range(3):
-        if not sum(trial.improve(sensor, choices[sensor], ranked[0]) for sensor in ranked[::-1] if not fixed[sensor]):
+        if not sum(
+            candidate.improve(sensor, choices[sensor], ranked[0]) for sensor in ranked[::-1] if not fixed[sensor]
+        ):
             break
-    return trial
+    return candidate
 
 
 def _information(counts: Numbers) -> float:

@@ -73,10 +73,10 @@ def test_plain_is_the_network_on_each_sensors_last_reading():
 
 def test_plain_keeps_every_default_and_maintained_does_not():
     model = MODEL + "defaults: {fault: no}\npolicy: eager"
-    trial = run(plant(), model.replace("[0.9, 0.1]", "[0.95, 0.05]")).recorded
-    assert not trial.plain[:, 1].any()
-    assert trial.maintained.beliefs[:, 1].max() > 0.9
-    assert any(entry["default"] and entry["variable"] == "fault" for entry in trial.figures()["set_aside"])
+    evaluation = run(plant(), model.replace("[0.9, 0.1]", "[0.95, 0.05]")).recorded
+    assert not evaluation.plain[:, 1].any()
+    assert evaluation.maintained.beliefs[:, 1].max() > 0.9
+    assert any(entry["default"] and entry["variable"] == "fault" for entry in evaluation.figures()["set_aside"])
 
 
 def test_maintained_is_what_replay_gives(result, command):
@@ -170,12 +170,12 @@ def test_it_does_not_start_on_a_mistake(command, options, cause):
 
 
 def test_the_page_stays_small_for_a_million_rows(result):
-    rows, random, trial = 10**6, np.random.default_rng(0), result.recorded
+    rows, random, evaluation = 10**6, np.random.default_rng(0), result.recorded
     truth, beliefs = random.integers(2, size=rows), random.dirichlet([1, 1], rows)
-    case = replace(trial.case, truth=truth, times=np.arange(rows) * SECOND, subjects={"": range(rows)})
-    answers = replace(trial.maintained, beliefs=beliefs, revised_rows=list(range(0, rows, 50)))
+    case = replace(evaluation.case, truth=truth, times=np.arange(rows) * SECOND, subjects={"": range(rows)})
+    answers = replace(evaluation.maintained, beliefs=beliefs, revised_rows=list(range(0, rows, 50)))
     assert (
-        len(page(replace(result, recorded=replace(trial, case=case, maintained=answers, plain=beliefs[::-1]))))
+        len(page(replace(result, recorded=replace(evaluation, case=case, maintained=answers, plain=beliefs[::-1]))))
         < 300_000
     )
 

@@ -14,14 +14,14 @@ _USUAL_ROWS = 200
 _SPREADS = (1.5, 3.0)  # the size of a fault, in the sensor's standard deviations
 
 
-class Fault(NamedTuple):
+class InjectedFault(NamedTuple):
     variable: str
     kind: str
     start: int
     stop: int
 
 
-def inject(case: Case, seed: int, rows: int | None = None) -> tuple[Case, list[Fault]]:
+def inject(case: Case, seed: int, rows: int | None = None) -> tuple[Case, list[InjectedFault]]:
     """Each fault lasts `rows`, with one to two times as long to recover. One that changes nothing is not listed."""
     random = np.random.default_rng(seed)
     readings = {name: values.copy() for name, values in case.readings.items()}
@@ -40,7 +40,7 @@ def inject(case: Case, seed: int, rows: int | None = None) -> tuple[Case, list[F
             broken = np.where(np.isnan(real), np.nan, _broken(real, kind, size, history[name], states, random))
             if not np.array_equal(broken, real, equal_nan=True):
                 readings[name][start:stop] = broken
-                faults.append(Fault(name, kind, start, stop))
+                faults.append(InjectedFault(name, kind, start, stop))
     return replace(case, readings=readings), faults
 
 

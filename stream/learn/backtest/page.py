@@ -5,9 +5,9 @@ from importlib.resources import files
 
 import numpy as np
 
+from stream.learn.backtest.evaluation import Backtest, Evaluation, EvaluationFigures, Figures
 from stream.learn.backtest.plots import calibration, timeline
-from stream.learn.backtest.tables import LEGEND, MAINTAINED, PLAIN, Table, minute, scope, tables, titled_trials
-from stream.learn.backtest.trial import Backtest, Figures, Trial, TrialFigures
+from stream.learn.backtest.tables import LEGEND, MAINTAINED, PLAIN, Table, minute, scope, tables, titled_evaluations
 from stream.messages.times import format_time
 
 _MOST_SUBJECTS = 4
@@ -17,7 +17,9 @@ _HEADLINES = (0, 1, 5, 6)  # rows of the table of scores
 
 def page(result: Backtest) -> str:
     figures = result.figures
-    trials = zip(titled_trials(figures).items(), filter(None, (result.recorded, result.with_faults)), strict=True)
+    evaluations = zip(
+        titled_evaluations(figures).items(), filter(None, (result.recorded, result.with_faults)), strict=True
+    )
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -29,7 +31,7 @@ def page(result: Backtest) -> str:
 </head>
 <body>
 <header><h1>Backtest of {escape(figures["model"])}</h1><p>{escape(scope(figures))}<br>{LEGEND}</p></header>
-{"".join(_section(title, trial, own, figures) for (title, own), trial in trials)}
+{"".join(_section(title, evaluation, own, figures) for (title, own), evaluation in evaluations)}
 <footer>
 <p>An <b>episode</b> is an unbroken run of rows in one state other than {escape(figures["normal"])}. It is detected when
 that state first becomes the likeliest. A <b>false alarm</b> is a run of such answers of which none is right.
@@ -42,7 +44,7 @@ log loss, lower is better.</p>
 """
 
 
-def _section(title: str, trial: Trial, own: TrialFigures, figures: Figures) -> str:
+def _section(title: str, evaluation: Evaluation, own: EvaluationFigures, figures: Figures) -> str:
     found = tables(figures, own)
     headlines = "".join(
         f'<div class="card"><h3>{escape(name)}</h3><b>{escape(ours)}</b><span>{PLAIN}: {escape(theirs)}</span></div>'
@@ -51,19 +53,19 @@ def _section(title: str, trial: Trial, own: TrialFigures, figures: Figures) -> s
     cards = [_card(name, _table(table)) for name, table in found.items()]
     cards.insert(1, _card("Calibration", _key(maintained=MAINTAINED, plain=PLAIN) + calibration(own)))
     return (
-        f'<section><h2>{escape(title)}</h2><div class="headlines">{headlines}</div>{_timelines(trial)}'
-        f'<div class="pairs">{"".join(cards)}</div>{_revisions(trial)}</section>'
+        f'<section><h2>{escape(title)}</h2><div class="headlines">{headlines}</div>{_timelines(evaluation)}'
+        f'<div class="pairs">{"".join(cards)}</div>{_revisions(evaluation)}</section>'
     )
 
 
-def _timelines(trial: Trial) -> str:
+def _timelines(evaluation: Evaluation) -> str:
     """The subjects with most mistakes, and a closer look at where the two sets of answers differ most."""
     keys = {"truth": "Truth", "maintained": MAINTAINED, "plain": f"{PLAIN}, where it differs", "aside": "Set aside"}
-    key = _key(**keys, **({"fault": "Injected fault"} if trial.faults else {}))
-    subjects, wrong = trial.case.subjects, trial.wrong(trial.maintained.beliefs)
+    key = _key(**keys, **({"fault": "Injected fault"} if evaluation.faults else {}))
+    subjects, wrong = evaluation.case.subjects, evaluation.wrong(evaluation.maintained.beliefs)
     worst = sorted(subjects, key=lambda name: -wrong[subjects[name].start : subjects[name].stop].sum())
     plots = {f"{name}: belief" if name else "Belief and truth": subjects[name] for name in worst[:_MOST_SUBJECTS]}
-    rows, differ = subjects[worst[0]], wrong != trial.wrong(trial.plain)
+    rows, differ = subjects[worst[0]], wrong != evaluation.wrong(evaluation.plain)
     if len(rows) > 3 * _CLOSE_UP_ROWS:
         focus, why = (differ, "the two differ") if differ[rows.start : rows.stop].any() else (wrong, "it is wrong")
         totals = focus[rows.start : rows.stop].cumsum()
@@ -75,11 +77,11 @@ def _timelines(trial: Trial) -> str:
                 start, start + _CLOSE_UP_ROWS
             )
     note = f"<p>Of {len(subjects):,} subjects, these had most mistakes.</p>" if len(subjects) > _MOST_SUBJECTS else ""
-    return note + "".join(_card(title, key + timeline(trial, shown)) for title, shown in plots.items())
+    return note + "".join(_card(title, key + timeline(evaluation, shown)) for title, shown in plots.items())
 
 
-def _revisions(trial: Trial) -> str:
-    case, kept, total = trial.case, trial.maintained.revisions, len(trial.maintained.revised_rows)
+def _revisions(evaluation: Evaluation) -> str:
+    case, kept, total = evaluation.case, evaluation.maintained.revisions, len(evaluation.maintained.revised_rows)
     if not kept:
         return ""
     names = list(case.subjects)

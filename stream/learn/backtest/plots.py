@@ -6,24 +6,24 @@ from html import escape
 import numpy as np
 
 from stream.learn.backtest.case import Case, Flags, Floats
+from stream.learn.backtest.evaluation import Evaluation, EvaluationFigures
 from stream.learn.backtest.tables import MAINTAINED, PLAIN, minute
-from stream.learn.backtest.trial import Trial, TrialFigures
 from stream.messages.times import format_time
 
 _LEFT, _WIDTH, _PANEL, _LANE = 175, 860, 120, 18
 _MOST_PANELS, _MOST_LANES = 6, 24
 
 
-def timeline(trial: Trial, rows: range) -> str:
+def timeline(evaluation: Evaluation, rows: range) -> str:
     """Belief and truth for each state to detect, over lanes of mistakes, revisions and sources set aside."""
-    case, axis = trial.case, _Axis(trial.case, rows)
+    case, axis = evaluation.case, _Axis(evaluation.case, rows)
     counts = np.bincount(axis.of(case.truth) + 1, minlength=len(case.target.states) + 1)[1:]
     states = [state for state in np.argsort(-counts, kind="stable") if state != case.normal] or [case.normal]
     parts, top = [], 8
     for state in sorted(states[:_MOST_PANELS]):
-        parts.append(f'<g transform="translate(0 {top})">{_panel(trial, state, axis)}</g>')
+        parts.append(f'<g transform="translate(0 {top})">{_panel(evaluation, state, axis)}</g>')
         top += _PANEL + 18
-    for name, layers in _lanes(trial, axis):
+    for name, layers in _lanes(evaluation, axis):
         track = f'<rect class="track" width="{_WIDTH}" height="{_LANE - 4}"/>'
         parts.append(f'<g transform="translate(0 {top})">{_label(name, -10, 11)}{track}{layers}</g>')
         top += _LANE
@@ -74,33 +74,36 @@ class _Axis:
         return f'{"".join(parts)}<path class="gap" d="{lines}"><title>A gap in the log</title></path>'
 
 
-def _panel(trial: Trial, state: int, axis: _Axis) -> str:
+def _panel(evaluation: Evaluation, state: int, axis: _Axis) -> str:
     def points(values: Floats, step: int = 1) -> str:
         """Pixels in the middle of a level stretch are left out."""
         ys = np.round(_PANEL * (1 - values), 1)
         turns = np.flatnonzero((np.diff(ys, prepend=-1) != 0) | (np.diff(ys, append=-1) != 0))
         return " ".join(f"{x},{ys[x]:g}" for x in turns[::step])
 
-    ours, target = trial.maintained.beliefs[:, state], trial.case.target
-    truth, spread = axis.mean(trial.case.truth == state), (axis.pooled(np.maximum, ours), axis.pooled(np.minimum, ours))
+    ours, target = evaluation.maintained.beliefs[:, state], evaluation.case.target
+    truth, spread = (
+        axis.mean(evaluation.case.truth == state),
+        (axis.pooled(np.maximum, ours), axis.pooled(np.minimum, ours)),
+    )
     return (
         f'<polygon class="truth" points="0,{_PANEL} {points(truth)} {_WIDTH - 1},{_PANEL}"/>'
         f'<path class="grid" d="M0 0H{_WIDTH}M0 {_PANEL // 2}H{_WIDTH}M0 {_PANEL}H{_WIDTH}"/>'
         f'<polygon class="spread" points="{points(spread[0])} {points(spread[1], -1)}"/>'
-        f'<polyline class="plain" points="{points(axis.mean(trial.plain[:, state]))}"/>'
+        f'<polyline class="plain" points="{points(axis.mean(evaluation.plain[:, state]))}"/>'
         f'<polyline class="maintained" points="{points(axis.mean(ours))}"/>'
         f"{_label('1', -10, 4)}{_label('0', -10, _PANEL + 4)}{_label(target.name, -10, _PANEL // 2 - 3)}"
         f'<g class="strong">{_label("= " + target.states[state], -10, _PANEL // 2 + 13)}</g>'
     )
 
 
-def _lanes(trial: Trial, axis: _Axis) -> Iterator[tuple[str, str]]:
-    answers = trial.maintained
-    for name, beliefs in ((MAINTAINED, answers.beliefs), (PLAIN, trial.plain)):
-        yield f"{name} wrong", _bars(axis.mean(trial.wrong(beliefs)), name.lower())
+def _lanes(evaluation: Evaluation, axis: _Axis) -> Iterator[tuple[str, str]]:
+    answers = evaluation.maintained
+    for name, beliefs in ((MAINTAINED, answers.beliefs), (PLAIN, evaluation.plain)):
+        yield f"{name} wrong", _bars(axis.mean(evaluation.wrong(beliefs)), name.lower())
     yield "Revisions", _bars(axis.marks((row, row + 1) for row in answers.revised_rows), "revision")
     spans: dict[str, dict[str, list[tuple[int, int]]]] = {}
-    for style, events in (("fault", trial.faults or []), ("aside", answers.aside)):
+    for style, events in (("fault", evaluation.faults or []), ("aside", answers.aside)):
         for event in events:
             if event.start in axis.rows or event.start <= axis.rows.start < event.stop:
                 spans.setdefault(event.variable, {}).setdefault(style, []).append((event.start, event.stop))
@@ -118,10 +121,10 @@ def _bars(shares: Floats, style: str) -> str:
     return f'<path class="bar {style}" d="{path}"/>'
 
 
-def calibration(trial: TrialFigures) -> str:
+def calibration(evaluation: EvaluationFigures) -> str:
     """How often a belief of each strength came true. A dot's size grows with the rows behind it."""
     side, parts = 240, []
-    for name, scores in ((PLAIN, trial["plain"]), (MAINTAINED, trial["maintained"])):
+    for name, scores in ((PLAIN, evaluation["plain"]), (MAINTAINED, evaluation["maintained"])):
         total = sum(each["rows"] for each in scores["calibration"])
         for each in scores["calibration"]:
             parts.append(

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from stream.learn.backtest.evaluation import EvaluationFigures, Figures
 from stream.learn.backtest.scores import Scores
-from stream.learn.backtest.trial import Figures, TrialFigures
 
 MAINTAINED, PLAIN = "Maintained", "Plain"
 LEGEND = f"{MAINTAINED} is the model as it runs. {PLAIN} is the same network, believing every reading."
@@ -25,20 +25,26 @@ def scope(figures: Figures) -> str:
     )
 
 
-def titled_trials(figures: Figures) -> dict[str, TrialFigures]:
+def titled_evaluations(figures: Figures) -> dict[str, EvaluationFigures]:
     broken = (
         {f"With faults injected (seed {figures['seed']})": figures["with_faults"]} if figures["with_faults"] else {}
     )
     return {"As recorded": figures["recorded"], **broken}
 
 
-def tables(figures: Figures, trial: TrialFigures) -> dict[str, Table]:
+def tables(figures: Figures, evaluation: EvaluationFigures) -> dict[str, Table]:
     span = duration if figures["start"] else lambda rows: "-" if rows is None else f"{rows:,.0f} rows"
-    found = {"Scores": _scores(figures, trial, span), "States": _states(trial), "Set aside": _set_aside(trial, span)}
-    if "faults" in trial:
-        found["While a fault lasted"] = _faults(trial)
-    if trial["rejected"]:
-        found["Rejected"] = Table(["Rejected as", "Reports"], [[why, f"{n:,}"] for why, n in trial["rejected"].items()])
+    found = {
+        "Scores": _scores(figures, evaluation, span),
+        "States": _states(evaluation),
+        "Set aside": _set_aside(evaluation, span),
+    }
+    if "faults" in evaluation:
+        found["While a fault lasted"] = _faults(evaluation)
+    if evaluation["rejected"]:
+        found["Rejected"] = Table(
+            ["Rejected as", "Reports"], [[why, f"{n:,}"] for why, n in evaluation["rejected"].items()]
+        )
     return found
 
 
@@ -47,7 +53,7 @@ def f1_name(figures: Figures) -> str:
     return f"F1 for {figures['target']}={others[0]}" if len(others) == 1 else "F1, mean of states"
 
 
-def _scores(figures: Figures, trial: TrialFigures, span: Callable[[float | None], str]) -> Table:
+def _scores(figures: Figures, evaluation: EvaluationFigures, span: Callable[[float | None], str]) -> Table:
     def column(scores: Scores) -> dict[str, str]:
         detection = scores["detection"]
         return {
@@ -62,36 +68,36 @@ def _scores(figures: Figures, trial: TrialFigures, span: Callable[[float | None]
             "False alarms": f"{detection['false_alarms']:,}",
         }
 
-    ours, theirs = column(trial["maintained"]), column(trial["plain"])
+    ours, theirs = column(evaluation["maintained"]), column(evaluation["plain"])
     return Table(["Score", MAINTAINED, PLAIN], [[name, ours[name], theirs[name]] for name in ours])
 
 
-def _states(trial: TrialFigures) -> Table:
+def _states(evaluation: EvaluationFigures) -> Table:
     rows = [
         [
             state,
             f"{ours['rows']:,}",
-            *map(number, (ours["precision"], ours["recall"], ours["f1"], trial["plain"]["states"][state]["f1"])),
+            *map(number, (ours["precision"], ours["recall"], ours["f1"], evaluation["plain"]["states"][state]["f1"])),
         ]
-        for state, ours in trial["maintained"]["states"].items()
+        for state, ours in evaluation["maintained"]["states"].items()
     ]
     return Table(["State", "Rows", "Precision", "Recall", "F1", f"{PLAIN} F1"], rows)
 
 
-def _set_aside(trial: TrialFigures, span: Callable[[float | None], str]) -> Table:
+def _set_aside(evaluation: EvaluationFigures, span: Callable[[float | None], str]) -> Table:
     rows = [
         [
             entry["variable"] + " (default)" * entry["default"],
             entry["level"] or "never",
             *([f"{entry['times']:,}", span(entry["seconds"]), percent(entry["share"])] if entry["level"] else "---"),
         ]
-        for entry in trial["set_aside"]
+        for entry in evaluation["set_aside"]
     ]
     return Table(["Source", "Set aside", "Times", "In all", "Of rows"], rows)
 
 
-def _faults(trial: TrialFigures) -> Table:
-    silent = trial["faults"]["silence"]["faults"]
+def _faults(evaluation: EvaluationFigures) -> Table:
+    silent = evaluation["faults"]["silence"]["faults"]
     rows = [
         [
             kind,
@@ -102,7 +108,7 @@ def _faults(trial: TrialFigures) -> Table:
             percent(each["maintained_errors"]),
             percent(each["plain_errors"]),
         ]
-        for kind, each in trial["faults"].items()
+        for kind, each in evaluation["faults"].items()
         if each["faults"] or kind == "all"
     ]
     return Table(["Fault", "Injected", "Caught", f"{MAINTAINED} wrong", f"{PLAIN} wrong"], rows)

@@ -12,7 +12,7 @@ from stream.learn.tables import count, diluted, estimate, softmax
 from stream.model import Variable
 
 
-class Network:
+class Classifier:
     """Each sensor's table here has the label's axis first, even if the label makes no difference to it."""
 
     def __init__(self, label: Column, sensors: Sequence[Column], links: Sequence[Link]) -> None:

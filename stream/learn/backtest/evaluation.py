@@ -8,7 +8,7 @@ import numpy as np
 
 from stream.learn.backtest.answers import Advance, Answers, Aside, maintained, plain
 from stream.learn.backtest.case import Case, Flags, Floats, prepare
-from stream.learn.backtest.faults import KINDS, Fault, inject
+from stream.learn.backtest.faults import KINDS, InjectedFault, inject
 from stream.learn.backtest.scores import Scores, answers_of, ratio, score
 from stream.logs.history import History
 from stream.messages.times import SECOND, format_time
@@ -35,7 +35,7 @@ class FaultScores(TypedDict):
     plain_errors: float | None
 
 
-class TrialFigures(TypedDict):
+class EvaluationFigures(TypedDict):
     maintained: Scores
     plain: Scores
     set_aside: list[SetAside]
@@ -54,20 +54,20 @@ class Figures(TypedDict):
     subjects: int
     start: str | None
     end: str | None
-    recorded: TrialFigures
-    with_faults: TrialFigures | None
+    recorded: EvaluationFigures
+    with_faults: EvaluationFigures | None
     seed: int | None
 
 
 @dataclass(frozen=True)
-class Trial:
+class Evaluation:
     case: Case
     maintained: Answers
     plain: Floats
-    faults: list[Fault] | None = None
+    faults: list[InjectedFault] | None = None
 
-    def figures(self) -> TrialFigures:
-        figures = TrialFigures(
+    def figures(self) -> EvaluationFigures:
+        figures = EvaluationFigures(
             maintained=score(self.case, self.maintained.beliefs),
             plain=score(self.case, self.plain),
             set_aside=self._set_aside(),
@@ -106,13 +106,13 @@ class Trial:
         ]
         return sorted(entries, key=lambda entry: -entry["share"])
 
-    def _caught(self) -> set[Fault]:
+    def _caught(self) -> set[InjectedFault]:
         aside = defaultdict[str, Flags](lambda: np.zeros(len(self.case.times), bool))
         for span in self.maintained.aside:
             aside[span.variable][span.start : span.stop] |= span.is_source
         return {fault for fault in self.faults or () if aside[fault.variable][fault.start : fault.stop].any()}
 
-    def _fault_scores(self, faults: list[Fault], caught: set[Fault]) -> FaultScores:
+    def _fault_scores(self, faults: list[InjectedFault], caught: set[InjectedFault]) -> FaultScores:
         during = np.zeros(len(self.case.times), bool)
         for fault in faults:
             during[fault.start : fault.stop] = True
@@ -128,8 +128,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Backtest:
-    recorded: Trial
-    with_faults: Trial | None
+    recorded: Evaluation
+    with_faults: Evaluation | None
     figures: Figures
     """Ready to be written as JSON."""
 
@@ -146,11 +146,14 @@ def backtest(
 ) -> Backtest:
     """Score the model on the history as recorded and, given a `fault_seed`, again with sensors broken."""
 
-    def trial(case: Case, faults: list[Fault] | None = None) -> Trial:
-        return Trial(case, maintained(case, advance), plain(case, advance), faults)
+    def evaluate(case: Case, faults: list[InjectedFault] | None = None) -> Evaluation:
+        return Evaluation(case, maintained(case, advance), plain(case, advance), faults)
 
     case = prepare(model, history, target, positive)
-    recorded, with_faults = trial(case), None if fault_seed is None else trial(*inject(case, fault_seed, fault_rows))
+    recorded, with_faults = (
+        evaluate(case),
+        None if fault_seed is None else evaluate(*inject(case, fault_seed, fault_rows)),
+    )
     figures = Figures(
         model=model.name,
         digest=model.digest,
