@@ -21,7 +21,7 @@ Reports = Sequence[tuple[str, Payload]]
 
 class Batch(NamedTuple):
     reports: Reports
-    """Each one's origin, such as log.jsonl:12, and its payload: JSON as it was written, or a table's `Row`."""
+    """Each report's origin, such as log.jsonl:12, and its payload: JSON as it was written, or a table's `Row`."""
     faults: dict[str, str]
     """By origin, why a table's row could not be read. Its payload is its own text, which is rejected as malformed."""
     done: int

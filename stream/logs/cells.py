@@ -1,4 +1,4 @@
-"""What a cell holds: a number as some country writes it, a state, or nothing."""
+"""Reads a cell as a number (with a decimal point or comma), the name of a state, or a missing value."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -45,14 +45,14 @@ def _read_cell(text: str, mark: str) -> Value:
 
 
 def decimal_marks(cells: Iterable[str]) -> list[str]:
-    """The mark of each number that can be read only one way."""
+    """The decimal mark of each number that shows it: the comma of 1,5 or 1.031,5, but nothing for 1,234."""
     marked = (cell.strip() for cell in cells if "." in cell or "," in cell)
     fitting = ([mark for mark in ".," if _NUMBER[mark].fullmatch(cell)] for cell in marked)
     return [marks[0] for marks in fitting if len(marks) == 1]
 
 
 def reads_two_ways(cell: str) -> bool:
-    """Whether it is like 1,234: just over one, or over a thousand."""
+    """Whether the number's one mark could be either decimal or a thousands separator, as in 1,234."""
     return bool(_TWO_WAYS.fullmatch(cell.strip()))
 
 

@@ -12,7 +12,7 @@ from stream.logs.grid import BadRow, Cells, Grid
 from stream.logs.layout import kind_of, names_time
 from stream.logs.options import LogError
 
-_DELIMITERS = "\t;|,"  # of those that fit equally well the first wins, since commas may be decimal
+_DELIMITERS = "\t;|,"  # ties go to the earliest; the comma is last because it may be a decimal mark
 _SAMPLE = 200  # lines in which to look for the header
 _TALLEST_ROW = 50  # lines that quoted cells may spread over
 _BINARY = re.compile(r"[\0-\x08]")
@@ -23,6 +23,7 @@ class _Header(NamedTuple):
     names: list[str]
     delimiter: str
     above_times: bool
+    """Whether a row below it holds a time, which confirms that it is the header."""
 
 
 def read_csv(file: LogFile, blocks: Iterable[bytes]) -> Grid:
@@ -51,7 +52,7 @@ def _decoded(run: Lines) -> list[str]:
 
 
 def _split(text: str, delimiter: str, strict: bool = False) -> list[str]:
-    """No cells, if its quotes make no sense."""
+    """The cells of a row, or an empty list if its quoting is invalid."""
     if '"' not in text:
         return text.split(delimiter)
     try:
@@ -111,7 +112,10 @@ def _rows(runs: Iterable[list[str]], header: _Header, heading: str) -> Iterator[
 
 
 def _quoted_row(lines: list[str], delimiter: str, width: int) -> tuple[list[str], int]:
-    """A row with loose quotes, or with line breaks in its cells, and its height. A stray quote spoils only its line."""
+    """The cells of a row that has misplaced quotes or line breaks in a cell, and how many lines it takes.
+
+    If a quote never closes there are no cells and the row takes one line, so that the next lines are still read.
+    """
     if lines[0].count('"') % 2 == 0:
         return _split(lines[0], delimiter) or [lines[0]], 1
     for height in range(2, len(lines) + 1):

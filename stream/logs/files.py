@@ -25,7 +25,7 @@ Paths = Sequence[str | os.PathLike[str]]
 
 class Lines(NamedTuple):
     first: int
-    """The number of the first of them."""
+    """The line number of `lines[0]`."""
     lines: list[bytes]
 
 
@@ -47,7 +47,7 @@ class LogFile:
 
 
 def log_files(paths: Paths) -> list[LogFile]:
-    """All are looked for before any is read. Each goes by its file name, unless another has the same."""
+    """Checks that every log exists. Each is named by its file name, or by its path if two share a file name."""
     given = [Path(path) for path in paths]
     names = Counter(path.name for path in set(given))
     files = []
@@ -71,7 +71,7 @@ def is_parquet(stream: BufferedReader) -> bool:
 
 
 def read_blocks(stream: BufferedReader, encoding: str | None) -> Iterator[bytes]:
-    """Whatever has arrived, without waiting for more. UTF-8 passes untouched, valid or not, but for its mark."""
+    """Blocks of UTF-8, each as soon as it arrives. A byte-order mark is dropped, and plain UTF-8 is not validated."""
     unpacked = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream
     encoding = encoding or json.detect_encoding(unpacked.peek(4))
     blocks = iter(lambda: unpacked.read1(BLOCK), b"")
@@ -81,7 +81,7 @@ def read_blocks(stream: BufferedReader, encoding: str | None) -> Iterator[bytes]
 
 
 def read_lines(blocks: Iterable[bytes]) -> Iterator[Lines]:
-    """The lines that each block completes. One that is past the limit on a report is cut short just over it."""
+    """The lines that each block completes. A huge line is cut to REPORT_LIMIT + 1 bytes, enough to be rejected."""
     number, unfinished, after_return = 1, b"", False
     for block in blocks:
         lines = block.splitlines()

@@ -13,14 +13,16 @@ class BadRow(NamedTuple):
 
 
 class Cells(NamedTuple):
+    """A run of consecutive rows, held by column."""
+
     lines: Sequence[int]
     columns: Sequence[Sequence[str]]
     faults: list[BadRow]
-    """Rows that are not among the others."""
+    """Rows that could not be split into cells. They are not in `lines` or `columns`."""
 
 
 class Grid(NamedTuple):
     names: list[str]
     runs: Iterator[Cells]
     delimiter: str | None
-    """None for Parquet, whose numbers were never text."""
+    """None for Parquet."""

@@ -22,7 +22,7 @@ from stream.model.model import Model
 logger = logging.getLogger(__name__)
 
 MAX_CELLS = 250_000_000
-_WORDS = ("None", "none", "NONE")  # a state in a column of text, and no value among numbers
+_WORDS = ("None", "none", "NONE")  # kept as text, since in a column of words they may name a state
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class History:
     frame: pd.DataFrame
     """A column per sensor, and the label: float64, or `category` for text. NaN is no reading."""
     times: NDArray[np.int64]
-    """Each row's, in nanoseconds."""
+    """Each row's time, in nanoseconds."""
     subjects: "pd.Categorical[str] | None" = None
     target: str | None = None
     """The label's column."""

@@ -1,4 +1,4 @@
-"""One column of history, gathered run by run, which turns out in the end to be numbers or text."""
+"""One column of history. Whether it is numeric or text is decided once all its rows have been read."""
 
 import logging
 import unicodedata
@@ -40,13 +40,14 @@ class HistoryColumn:
     def placed(
         self, name: str, places: NDArray[np.intp], length: int, is_label: bool
     ) -> "NDArray[np.float64] | pd.Categorical[str]":
-        """The finished column, in which row n of the input is at `places[n]`. Of two at one place, the later wins."""
+        """The finished column, with input row n at `places[n]`. If two rows share a place, the later is kept."""
         numbers, codes = np.concatenate(self._numbers), np.concatenate(self._word_codes)
         known = ~np.isnan(numbers)
         numbers, number_places = numbers[known], places[np.concatenate(self._rows)[known]]
         self._numbers, self._rows = [], []
         distinct = np.unique(numbers) if len(codes) else numbers
-        # A few numbers among words are states. Words among measurements are a logger's excuses, such as "I/O Timeout".
+        # A mixed column is numeric if its numbers are many or varied: its words are then error messages, such as
+        # "I/O Timeout". Otherwise, and always for the label, the numbers are names of states.
         if not len(codes) or (not is_label and (len(distinct) > 20 or len(numbers) > 4 * len(codes))):
             if len(codes):
                 example = next(iter(self._words))

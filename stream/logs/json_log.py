@@ -41,7 +41,11 @@ def read_json(name: str, head: bytes, rest: Iterable[bytes]) -> Iterator[list[tu
 
 
 class _Document:
-    """Splits JSON values from one another as their text arrives. A broken one ends where the next seems to begin."""
+    """Splits an array, or pretty-printed objects, into values as the text arrives.
+
+    The JSON parser finds the end of a valid value. A broken one ends at the first likely start of another after the
+    error: the brace in `},{`, or one that begins a line and is indented no further than the broken value.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -49,7 +53,7 @@ class _Document:
         self._line = 1
         self._on_line = 0  # values that began on this line
         self._indent = ""
-        self._too_large = False  # the value in hand has been passed on, and the rest of it is being dropped
+        self._too_large = False  # the current value is over the limit: its start was emitted, and the rest is dropped
 
     def feed(self, text: str, last: bool = False) -> list[tuple[str, bytes]]:
         text, done = self._text + text, 0

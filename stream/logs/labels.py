@@ -10,7 +10,7 @@ def labels(model: Model, columns: Collection[str]) -> set[str]:
     """The folded names of the variables to hold back, given the table's folded `columns`.
 
     A model's `target` is its label. Without one, a label is what the model is asked about: a variable that it
-    watches or alerts on. If it singles out none, and the table leaves nothing to infer, its causes are.
+    watches or alerts on. If there is none, and the table has a column for every variable, the labels are the `causes`.
     """
     if model.target:
         return {fold(model.target)}

@@ -35,11 +35,11 @@ _QUALITY_NAMES = ("quality", "opcquality", "qual", "qualitycode", "statuscode", 
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns by their places. A long table has a `tag` and a `value`."""
+    """Each column's job, by its index. A long table has a `tag` and a `value`."""
 
     time: tuple[int, ...]
     roles: dict[str, int]
-    """Of subject, pir, tag, value, quality, and a long table's id, source and confidence: those that it has."""
+    """Whichever the table has of subject and pir, and in a long table tag, value, quality, id, source, confidence."""
     others: dict[str, int]
     """The rest, by name: a wide table's readings."""
 

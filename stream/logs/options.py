@@ -1,4 +1,4 @@
-"""What a user can say about a log that the log does not say itself."""
+"""The options for reading a log, and the error for one that cannot be read."""
 
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -13,7 +13,7 @@ class LogError(Exception):
 
 @dataclass(frozen=True)
 class LogOptions:
-    """Each is worked out from the log where it is not given."""
+    """An option that is not given is inferred from the log."""
 
     timezone: tzinfo | None = None
     date_order: DateOrder | None = None
@@ -28,8 +28,8 @@ class LogOptions:
     encoding: str | None = None
     post_label: bool = False
     sort: bool = False
-    """Whether the caller will put the reports in time order, so that their own is not worth a warning."""
+    """Whether the caller will sort the reports by time. If so, rows that are out of order cause no warning."""
 
     def clock(self) -> tzinfo:
-        """The zone in which to read, in order, the times that name none."""
+        """The zone for times that have none. It keeps state, so give it a log's times in the order written."""
         return WallClock(self.timezone)

@@ -1,4 +1,4 @@
-"""A historian's word on whether a value can be believed."""
+"""Reads the quality column of a historian's export, which marks each value as good or bad."""
 
 from collections.abc import Collection, Iterable
 

@@ -1,4 +1,4 @@
-"""A table's rows, with their times and values. What one cell leaves open, the rest of the table settles."""
+"""A table's rows, with their times and values. An ambiguous date or number is read as other rows suggest."""
 
 import logging
 from collections import Counter
@@ -24,7 +24,7 @@ from stream.model.model import Model
 logger = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
-_SAMPLE = 50  # rows from which columns are told apart
+_SAMPLE = 50  # rows used to work out what each column holds
 
 
 class Rows(NamedTuple):
@@ -75,7 +75,7 @@ class Table:
             logger.warning("%s: left out %s values of bad quality.", self.file.name, f"{self._bad_quality:,}")
 
     def values(self, name: str, cells: Sequence[str], words: Collection[str] = ()) -> Sequence[Value]:
-        """Cells of one variable. Its own states, and the `words`, are never taken for numbers or for nothing."""
+        """Read one variable's cells. Its states (or else the `words`) stay text, even if they look like 007 or NA."""
         variable = self._variables.get(fold(name))
         return read_column(cells, self._mark or ".", variable.states if variable and not variable.bins else words)
 
@@ -157,7 +157,11 @@ class Table:
     def _vote(
         self, question: str, cells: Cells, evidence: Callable[[Cells], Iterable[Answer]], needed: bool = True
     ) -> Answer | None:
-        """What these rows say. Failing that, if it is `needed`, the first that say anything when the file is reread."""
+        """The commonest answer that `evidence` finds in these rows.
+
+        If there is none and one is `needed`, the file is read again from the top, as far as the first run of rows that
+        has an answer. That is done at most once for each `question`, and never on a pipe.
+        """
         answer = _commonest(evidence(cells))
         if answer or not needed or self.file.size is None or question in self._scanned:
             return answer
@@ -168,7 +172,7 @@ class Table:
 
 
 def _top(runs: Iterator[Cells]) -> list[Cells]:
-    """The runs up to the first row, less a row of units."""
+    """Read runs until one has a row. A row of units below the header is dropped."""
     top = []
     for cells in islice(runs, 20):
         first, second = ({kind_of(cell) for column in cells.columns for cell in column[n : n + 1]} for n in (0, 1))

@@ -35,7 +35,7 @@ class TableReports:
         self._check()
 
     def __iter__(self) -> Iterator[list[tuple[int, Row | BadRow]]]:
-        """Runs of reports and of rows that cannot be one, by line."""
+        """Runs of reports and bad rows, each with its line number, in the order of the file."""
         for rows in self._table:
             self._check_order(rows)
             contents = self._long(rows) if "tag" in self._roles else self._wide(rows)

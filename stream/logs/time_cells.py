@@ -1,4 +1,4 @@
-"""A table's own ways of writing a time, turned into text that any report could carry."""
+"""Turns separate date and time columns, or a spreadsheet's count of days, into text that `parse_time` reads."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The zone of a log whose times name none."""
+"""The time zone for a log's times that have none."""
 
 import logging
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -7,9 +7,10 @@ logger = logging.getLogger(__name__)
 
 
 class WallClock(tzinfo):
-    """A zone that is asked about a log's times in order, and so can tell the two passes through a repeated hour.
+    """A zone that uses the order of a log's times to resolve the hour that repeats when the clocks go back.
 
-    With no zone given it is UTC, in which no hour is repeated or skipped, and it says so when it is first asked.
+    In 02:20, 02:40, 02:00, 02:20 the step back to 02:00 shows that the last two are after the change.
+    With no zone given, it is UTC and logs a warning on first use.
     """
 
     def __init__(self, zone: tzinfo | None) -> None:
@@ -30,7 +31,7 @@ class WallClock(tzinfo):
             self._latest, self._turned_back = None, False
             return first
         self._latest = max(shown, self._latest or shown)
-        # A smaller step back is a row that came late.
+        # A step back of less than half the clock change is taken for a late row.
         self._turned_back |= self._latest - shown >= (first - second) / 2
         return second if self._turned_back else first
 
