@@ -2,25 +2,18 @@
 
 import re
 from codecs import BOM_UTF8
-from itertools import islice
+from itertools import chain, islice
 
 from aiohttp import web
 from pydantic_core import from_json, to_json
 
+from stream.logs.files import BLOCK
+from stream.logs.json_split import split_lines, split_values
+
 MAX_BODY_BYTES = 16 << 20
 MAX_REPORTS = 100_000
 
-_REPORT = re.compile(
-    rb"""
-    \{ \r?\n (?: [ \t] [^\n]*+ \n )++ \}?   # an indented object, as jq prints them
-    | (?=\S) (?:                            # or the rest of a line:
-        " (?: [^"\\\n] | \\. )*+ "?         #   strings,
-        | [^"}\n]++                         #   other text,
-        | \} (?! \s*+ \{ )                  #   and braces, up to one where two objects meet,
-    )*+ \}?                                 #   since `curl -d @file` takes the line breaks out
-    """,
-    re.VERBOSE,
-)
+_INDENTED = re.compile(rb"\n\{\r?\n[ \t]")
 
 
 def split(body: bytes, lines: bool = False) -> list[bytes]:
@@ -33,7 +26,7 @@ def split(body: bytes, lines: bool = False) -> list[bytes]:
     except ValueError as error:
         if body.startswith(b"[") and not lines:
             raise web.HTTPBadRequest(text=f"The array is not valid JSON, so none of it was taken: {error}.") from None
-        payloads = [match[0].rstrip() for match in islice(_REPORT.finditer(body), MAX_REPORTS + 1)]
+        payloads = _several(body)
     else:
         payloads = (
             [to_json(item) for item in whole[: MAX_REPORTS + 1]] if isinstance(whole, list) and not lines else [body]
@@ -42,3 +35,10 @@ def split(body: bytes, lines: bool = False) -> list[bytes]:
         message = f"A request may hold {MAX_REPORTS:,} reports; send them in several."
         raise web.HTTPRequestEntityTooLarge(MAX_REPORTS, text=message)
     return payloads
+
+
+def _several(body: bytes) -> list[bytes]:
+    blocks = (body[start : start + BLOCK] for start in range(0, len(body), BLOCK))
+    run_together = body.startswith(b"{") and b"\n" not in body  # `curl -d @file` takes the line breaks out
+    runs = split_values(blocks, separator="") if run_together or _INDENTED.search(b"\n" + body) else split_lines(blocks)
+    return [payload for _, payload in islice(chain.from_iterable(runs), MAX_REPORTS + 1)]
