@@ -1,7 +1,41 @@
-"""The assessment itself, with no I/O: reports in, events out."""
+"""The assessment itself, with no I/O: reports in, events out.
 
-from stream.assess.assessor import Assessor
-from stream.assess.report import Arrival, Report
-from stream.assess.storage import StateError, Summary, summarise
+An `Assessor` has `intake` read each record, and routes the report to its `Pir`, where the method is. A PIR remembers
+its `state`; its `beliefs` are a cache. Other packages use only the names below, and those of `health`.
+"""
 
-__all__ = ["Arrival", "Assessor", "Report", "StateError", "Summary", "summarise"]
+from stream.assess.address import CHANNEL_LEVELS, IGNORED, TRUSTED, Key, channel_name
+from stream.assess.assessor import CACHE_BYTES, LATENESS, MAX_AHEAD, Assessor
+from stream.assess.beliefs import Supposition
+from stream.assess.intake import is_report
+from stream.assess.report import Arrival, Envelope, Report, Unusable
+from stream.assess.revision import Distance, minimal_nogoods
+from stream.assess.state import Channel
+from stream.assess.state.storage import StateError
+from stream.assess.summary import Summary, summarise
+from stream.assess.view import View
+
+__all__ = [
+    "CACHE_BYTES",
+    "CHANNEL_LEVELS",
+    "IGNORED",
+    "LATENESS",
+    "MAX_AHEAD",
+    "TRUSTED",
+    "Arrival",
+    "Assessor",
+    "Channel",
+    "Distance",
+    "Envelope",
+    "Key",
+    "Report",
+    "StateError",
+    "Summary",
+    "Supposition",
+    "Unusable",
+    "View",
+    "channel_name",
+    "is_report",
+    "minimal_nogoods",
+    "summarise",
+]

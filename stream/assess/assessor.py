@@ -1,24 +1,26 @@
 """Many PIRs, of one or more models: post a report, get events."""
 
 from collections import OrderedDict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from datetime import tzinfo
 from functools import partial
 
-from stream.assess import storage
 from stream.assess.beliefs import Beliefs
 from stream.assess.compiled import Compiled
-from stream.assess.intake import Intake, Payload
+from stream.assess.events import rejection_of, standing_of, update_of
+from stream.assess.intake import Payload, Reader
 from stream.assess.migration import migrate
 from stream.assess.pir import Pir
-from stream.assess.report import Arrival, Report
-from stream.assess.state import State
-from stream.assess.storage import StateError, Summary
-from stream.assess.updates import standing_of, update_of
+from stream.assess.report import Arrival, Envelope, Report, Unusable
+from stream.assess.state import Outcome, State, storage
+from stream.assess.state.storage import StateError
+from stream.assess.summary import Summary, answer_of, summary_of
+from stream.assess.view import View
 from stream.messages.events import AlertEvent, Event, RejectedReport, Status
 from stream.messages.rejection import Rejection
 from stream.messages.times import SECOND, DateOrder, parse_time
 from stream.model import Model, ModelError
+from stream.network import Size
 
 CACHE_BYTES = 512 << 20
 LATENESS = 5 * SECOND
@@ -48,14 +50,15 @@ class Assessor:
         for model in [models] if isinstance(models, Model) else models:
             if (other := self.models.setdefault(model.name, model)) is not model:
                 raise ModelError(f"Two models are named {model.name!r}; the other is {other.place.file}.", model.place)
-        self.compiled = {name: _compile(model, run) for name, model in self.models.items()}
-        self._intake = Intake(self.compiled, max_ahead, lambda time: parse_time(time, zone, date_order))
+        self._compiled = {name: _compile(model, run) for name, model in self.models.items()}
+        self._reader = Reader(self._compiled, max_ahead, lambda time: parse_time(time, zone, date_order))
         self._lateness = lateness
         self._pirs: dict[str, Pir] = {}
         self._changed: set[str] = set()
         self._cached: OrderedDict[str, int] = OrderedDict()
         """The bytes that each PIR's cache holds, least recently used first."""
         self._cache_room = cache_bytes
+        self._last_counted: Pir | None = None
         self._posts = 0
         self._alike = partial(
             Assessor,
@@ -82,74 +85,74 @@ class Assessor:
             events += self.assess(report)
         return events
 
-    def read(self, payload: Payload, origin: str, arrival: Arrival | None = None) -> list[Report]:
+    def read(self, payload: Payload, origin: str, arrival: Arrival | None = None) -> list[Report | Unusable]:
         """The first half of `post`. Read a batch before assessing it, and a network is compiled once for all of it."""
-        return self._intake.read(payload, origin, arrival)
+        return self._reader.read(payload, origin, arrival)
 
-    def assess(self, report: Report) -> list[Event]:
+    def assess(self, report: Report | Unusable) -> list[Event]:
         """The second half of `post`."""
-        name = report.pir or ""
-        pir = self._pirs.get(name)
-        clock = pir.state.clock if pir else None
+        pir = self._pirs.get(report.pir or "")
+        clock = pir.state.clock.now if pir else None
         events: list[Event] = []
-        rejections: Sequence[Rejection] = report.rejections
-        if report.cause and report.compiled:
-            pir = pir or Pir(name, report.compiled, State())
-            step = pir.state.step
+        rejections = report.rejections
+        if isinstance(report, Report):
+            pir = pir or Pir(report.pir, self._compiled[report.model.name], State())
+            before = pir.state.output.latest
             events, rejections = pir.post(report)
-            if pir.state.step is not step:
-                self._pirs[name] = pir
-                self._changed.add(name)
-            if pir.state.step is not None:
-                self._used(pir)
+            self._keep(pir, before)
         if rejections:
-            events[:0] = [report.rejected(rejection, self.run, clock) for rejection in rejections]
+            events[:0] = [rejection_of(report, rejection, self.run, clock) for rejection in rejections]
         return events
 
-    def reject(self, payload: bytes, origin: str, rejection: Rejection, pir: str | None = None) -> RejectedReport:
+    def reject(self, payload: bytes, origin: str, rejection: Rejection) -> RejectedReport:
         """The event for a record that the caller itself cannot use."""
-        compiled = self.compiled.get((pir or "").partition("/")[0])
-        return Report(origin, payload, origin, pir, compiled).rejected(rejection, self.run, None)
+        return rejection_of(Unusable(Envelope(origin, payload), origin, ()), rejection, self.run, None)
 
     def tick(self, now: int) -> list[Event]:
         """For a live service that has caught up: move each PIR's clock on by as long as it has been silent."""
         events: list[Event] = []
-        for name, pir in self._pirs.items():
-            state = pir.state
-            if state.heard is not None and state.due < (time := state.reported + now - state.heard - self._lateness):
-                step = state.step
+        for pir in self._pirs.values():
+            if (time := pir.state.clock.after_silence(now - self._lateness)) is not None and pir.timers.earliest < time:
+                before = pir.state.output.latest
                 events += pir.advance(time)
-                if pir.state.step is not step:
-                    self._changed.add(name)
-                    self._used(pir)
+                self._keep(pir, before)
+        return events
+
+    def advance(self, name: str, time: int) -> list[Event]:
+        """For a recorded log: move a PIR's clock on to `time`, with whatever falls due on the way."""
+        pir = self._pirs[name]
+        events = pir.advance(time)
+        pir.state.clock.move_to(time)
+        self._keep(pir, None)
         return events
 
     @property
     def pirs(self) -> Collection[str]:
         return self._pirs.keys()
 
-    def pir(self, name: str) -> Pir:
-        """Raises KeyError if there is none."""
+    def view(self, name: str) -> View:
+        """A copy of a PIR, to question and to try things on. Raises KeyError if there is none."""
         pir = self._pirs[name]
-        _ = pir.beliefs
-        self._used(pir)
-        return pir
+        return View(Pir(name, pir.compiled, pir.state.snapshot()))
 
     def status(self, name: str) -> Status | None:
         """The latest update, with the reports that stand."""
-        if name not in self._pirs:
+        if (pir := self._pirs.get(name)) is None:
             return None
-        pir = self.pir(name)
-        watched = pir.beliefs.inference.watched(rounded=True) or ()
-        return {**update_of(name, pir.compiled, pir.state, pir.beliefs, watched), "standing": standing_of(pir.state)}
+        status: Status = {**update_of(pir.context()), "standing": standing_of(pir.context())}
+        self._count_cache(pir)
+        return status
 
     def summary(self, name: str) -> Summary:
         pir = self._pirs[name]
-        return storage.summary_of(name, pir.state, storage.answer_of(pir.compiled, pir.state))
+        return summary_of(name, pir.state, answer_of(pir.compiled, pir.state))
 
     def firing(self, name: str) -> list[AlertEvent]:
         """The event with which each alert in force fired."""
-        return [raised.event for raised in self._pirs[name].state.alerts.values() if raised.event]
+        return self._pirs[name].state.alerts.firing()
+
+    def network_size(self, model: str) -> Size:
+        return self._compiled[model].network.size
 
     def take_changed(self) -> set[str]:
         """The PIRs whose state has changed since the last call."""
@@ -158,40 +161,49 @@ class Assessor:
 
     def save(self, name: str) -> bytes:
         pir = self._pirs[name]
-        return storage.encode(pir.compiled, pir.state)
+        return storage.encode(pir.compiled, pir.state, answer_of(pir.compiled, pir.state))
 
     def restore(self, name: str, stored: bytes) -> list[Event]:
         """Take up a saved PIR. There are events only if its model has changed. An earlier run's state is ignored."""
-        document = storage.parse(name, stored)
-        if (compiled := self.compiled.get(name.partition("/")[0])) is None:
+        document = storage.decode(name, stored)
+        if (compiled := self._compiled.get(name.partition("/")[0])) is None:
             raise StateError(f"The model of {name} is not loaded.")
-        if document["run"] > self.run:
-            raise StateError(f"The state of {name} is from run {document['run']}, which is later than run {self.run}.")
+        if document.run > self.run:
+            raise StateError(f"The state of {name} is from run {document.run}, which is later than run {self.run}.")
         self.forget(name)
-        if document["run"] < self.run:
+        if document.run < self.run:
             return []
-        pir = self._pirs[name] = Pir(name, compiled, storage.decode(compiled, document))
-        if document["model"] == compiled.model.digest:
+        pir = self._pirs[name] = Pir(name, compiled, document.state(compiled))
+        if document.model == compiled.model.digest:
             return []
         events = migrate(pir)
-        self._changed.add(name)
-        self._used(pir)
+        self._keep(pir, None)
         return events
 
     def forget(self, name: str) -> None:
         self._pirs.pop(name, None)
         self._changed.discard(name)
+        self._last_counted = None
         self._cache_room += self._cached.pop(name, 0)
 
-    def _used(self, pir: Pir) -> None:
+    def _keep(self, pir: Pir, before: Outcome | None) -> None:
+        """After a PIR has been used. It has changed if its latest step is no longer the one `before`."""
+        if (latest := pir.state.output.latest) is not before:
+            self._pirs[pir.name] = pir
+            self._changed.add(pir.name)
+        # A cache grows slowly, so in a run of reports on one PIR it is only measured now and then.
+        if latest is not None and (pir is not self._last_counted or not pir.state.output.sequence % 64):
+            self._count_cache(pir)
+
+    def _count_cache(self, pir: Pir) -> None:
         """Count its cache, and drop those that have gone unused longest until there is room."""
-        cached, size = self._cached, pir.cache_bytes
+        cached, size = self._cached, pir.cache_bytes()
         self._cache_room += cached.pop(pir.name, 0) - size
         while self._cache_room < 0 and cached:
             name, freed = cached.popitem(last=False)
             self._pirs[name].drop_cache()
             self._cache_room += freed
-        cached[pir.name] = size
+        cached[pir.name], self._last_counted = size, pir
 
 
 def _compile(model: Model, run: int) -> Compiled:

@@ -1,124 +1,244 @@
-"""A PIR's numbers: its reports and levels, kept in step in the network and the ATMS. It is only a cache."""
+"""A PIR's numbers: what follows from its reports and levels. It is only a cache, and its two engines are private.
 
-from collections.abc import Sequence
+The network gives probabilities. The ATMS applies the rules, and finds the conflict among reports. A network variable
+that is in no rule and has one source cannot be in conflict, so its report goes straight to the network. Reports on any
+other are pooled in the ATMS, which passes their product on.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from math import inf
 
+from stream.assess.address import IGNORED, Address, Claim, Key
 from stream.assess.compiled import Compiled
-from stream.assess.report import Claim
-from stream.assess.state import DISCOUNTED, IGNORED, Address, Channel, Key, State
+from stream.assess.state import State
 from stream.atms import Worlds
+from stream.atms.reasons import Reasons
 from stream.model import Level
 from stream.network import rounded
 
+Supposition = Mapping[Key, int | Level]
+"""A position on each one's ladder, or a level that is not on it. For a channel, such a level's row is its report."""
+
 
 class Beliefs:
-    __slots__ = ("_compiled", "_lone", "_state", "_worlds", "inference")
+    __slots__ = ("_compiled", "_inference", "_pending", "_sole", "_state", "_watched", "_worlds", "supposed")
 
     def __init__(self, compiled: Compiled, state: State) -> None:
         self._compiled = compiled
         self._state = state
+        self._inference = compiled.network.inference()
         self._worlds: Worlds | None = Worlds(compiled.logic) if compiled.in_logic else None
-        self._lone: dict[str, str | None] = dict.fromkeys(compiled.in_logic)
-        """A variable's one source, unless that has the variable's name; or None where the ATMS combines its sources."""
-        self.inference = compiled.network.inference()
+        self._sole: dict[str, str | None] = dict.fromkeys(compiled.in_logic)
+        """A variable's one source, or None if its reports are pooled. By default, the source with its name."""
+        self._watched: Sequence[float] | None = None
+        self.supposed: dict[Key, int | Level] = {}
+        self._pending: dict[Key, int | Level | None] = {}
+        """Suppositions reach the engines at the next question. Until then, this has what the engines last heard."""
         for block in range(len(compiled.logic.blocks)):
-            self.inference.weigh(block, self.worlds.factor(block))
-        for key in state.stances:
+            self._inference.weigh(block, self._atms().factor(block))
+        for key in state.levels.stances:
             if key[0] is None:
-                self.set_level(key, state.level(key))
-        for key, channel in state.channels.items():
-            self.set_level(key, state.level(key, channel.address.start))
-
-    @property
-    def worlds(self) -> Worlds:
-        if self._worlds is None:
-            self._worlds = Worlds(self._compiled.logic)
-        return self._worlds
+                self._apply(key)
+        for channel in state.channels.standing():
+            self._apply(channel.key)
 
     @property
     def nbytes(self) -> int:
-        return 400 + 32 * len(self._lone) + self.inference.nbytes + (self._worlds.nbytes if self._worlds else 0)
+        return 600 + 32 * len(self._sole) + self._inference.nbytes + (self._worlds.nbytes if self._worlds else 0)
 
-    def post(self, address: Address, likelihood: Sequence[float] | None, level: int) -> None:
-        """Count a channel's likelihood at a level. None withdraws it."""
-        vector, name = counted(address, likelihood, level), address.variable.name
-        lone = self._lone.get(name, name)
-        if lone is not None and lone != address.source:
-            first = self._state.channels.get((lone, name))
-            lone = self._lone[name] = None if first else address.source
-            if first:
-                self.set_level(first.address.key, self._state.level(first.address.key, first.address.start))
-        if lone is not None:
-            # One source cannot conflict with itself, so the ATMS need not hear of it.
-            self.inference.observe(name, vector)
-            return
-        self.worlds.put(name, address.source, vector)
-        if name in self._compiled.model.network:
-            self.inference.observe_log(name, self.worlds.log_likelihood(name))
-        else:
-            self._carry(name)
+    # Following the state
 
-    def set_level(self, key: Key, level: int) -> None:
-        """Hold a default or a channel at a level here, whatever the state says."""
-        if key[0] is None:
-            self.assume(key[1], self._compiled.model.defaults[key[1]][level])
-        elif (channel := self._state.channels.get(key)) and channel.stands:
-            self.post(channel.address, channel.likelihood, level)
+    def post(self, claim: Claim) -> None:
+        """Follow a channel whose report has just become this one, or has been withdrawn."""
+        if self._pending:
+            self._settle()
+        address = claim.address
+        level = self._state.levels.level(address.key, address.start)
+        self._put(address.source, address.variable.name, address.counted(claim.likelihood, level))
 
-    def assume(self, name: str, level: Level) -> None:
-        if name in self._compiled.model.network:
-            self.inference.assume(name, level)
-        else:
-            self.worlds.assume(name, level)
-            self._carry(name)
+    def refresh(self, key: Key) -> None:
+        """Follow any change in the state of a default or a channel."""
+        self._settle()
+        self._apply(key)
 
-    def _carry(self, name: str) -> None:
-        """Let the rules take a change outside the network into it."""
-        for block in self._compiled.logic.blocks_of(name):
-            self.inference.weigh(block, self.worlds.factor(block))
+    @contextmanager
+    def supposing(self, levels: Supposition) -> Iterator[None]:
+        """Within this, every answer is at these levels, and otherwise at those of any outer supposition."""
+        outer = {key: self.supposed.get(key) for key in levels}
+        self._pending = outer | self._pending
+        self.supposed.update(levels)
+        try:
+            yield
+        finally:
+            self._pending = {**levels, **self._pending}
+            for key, level in outer.items():
+                if level is None:
+                    del self.supposed[key]
+                else:
+                    self.supposed[key] = level
 
-    def predicted(self, channel: Channel | Claim) -> Sequence[float] | None:
-        """Its probabilities given every other report; None outside the network or if those are impossible."""
-        address = channel.address
-        name = address.variable.name
+    # Questions. Probabilities are None where the reports are impossible.
+
+    def watched(self) -> Sequence[float] | None:
+        """The probabilities of the watched network variables, one after another and rounded."""
+        if self._pending:
+            self._settle()
+        if self._watched is None:
+            self._watched = self._inference.watched(rounded=True)
+        return self._watched
+
+    def predicted(self, address: Address) -> Sequence[float] | None:
+        """A channel's probabilities given every other report, rounded. None outside the network."""
         if address.variable.table is None:
             return None
-        if self._lone.get(name, "") is not None:
-            return self.inference.prediction(name, rounded=True)
-        self.inference.observe_log(name, self.worlds.log_likelihood(name, without=address.source))
-        marginal = self.inference.marginal(name)
-        self.inference.observe_log(name, self.worlds.log_likelihood(name))
+        if self._pending:
+            self._settle()
+        name, inference = address.variable.name, self._inference
+        if self._sole.get(name, name) == address.source:
+            return inference.prediction(name, rounded=True)
+        if self._sole.get(name, name) is not None:  # the one report on it is another source's
+            marginal = inference.marginal(name)
+        else:
+            inference.observe_log(name, self._atms().log_likelihood(name, without=address.source))
+            marginal = inference.marginal(name)
+            inference.observe_log(name, self._atms().log_likelihood(name))
         return marginal and [rounded(probability) for probability in marginal]
 
     def probabilities(self, name: str) -> Sequence[float] | None:
-        """A network variable's probabilities, and any other's beliefs; None if the reports are impossible."""
-        return self.inference.marginal(name) if name in self._compiled.model.network else self.worlds.support(name)[0]
+        """A network variable's probabilities, and any other's beliefs."""
+        self._settle()
+        return self._inference.marginal(name) if name in self._compiled.model.network else self.support(name)[0]
 
     def belief(self, name: str, state: str) -> float:
         """What an alert or a constraint reads."""
         numbers = self.probabilities(name)
         return rounded(numbers[self._compiled.model.names[name].spelling.exact[state]]) if numbers else 0.0
 
+    def support(self, name: str) -> tuple[Sequence[float], Sequence[float]]:
+        """Each state's belief, and each state's plausibility."""
+        return self._settled_atms().support(name)
+
     def conflict(self, group: str | None = None) -> float:
         """A group's conflict, or else the worst group's."""
+        if self._pending:
+            self._settle()
         if self._worlds is None:
             return 0.0
-        return rounded(self._worlds.worst_conflict() if group is None else self._worlds.conflict(group))
+        conflict = self._worlds.worst_conflict() if group is None else self._worlds.conflict(group)
+        return conflict and rounded(conflict)
 
     def possible(self) -> bool:
-        return (self.inference if self.conflict() < 1 else self).log_evidence() > -inf
+        return (self.log_network_weight() if self.conflict() < 1 else self.log_weight()) > -inf
 
-    def log_evidence(self) -> float:
+    def log_weight(self) -> float:
         """The log of the weight that the reports and the defaults have together."""
         logic, network = self._compiled.logic, self._compiled.model.network
         apart = (group for group in self._compiled.groups if network.keys().isdisjoint(logic.members(group)))
-        return self.inference.log_evidence() + sum(self.worlds.log_consistency(group) for group in apart)
+        return self.log_network_weight() + sum(map(self.log_consistency, apart))
 
+    def log_network_weight(self) -> float:
+        """The same, leaving out the groups of names that no rule links to the network."""
+        self._settle()
+        return self._inference.log_evidence()
 
-def counted(address: Address, likelihood: Sequence[float] | None, level: int) -> Sequence[float] | None:
-    if likelihood is None or level == IGNORED:
-        return None
-    if level == DISCOUNTED:
-        reliability = address.settings.reliability
-        return [1.0 if weight == 1 else reliability * weight + (1 - reliability) for weight in likelihood]
-    return likelihood
+    def log_consistency(self, group: str) -> float:
+        return self._settled_atms().log_consistency(group)
+
+    def sensitivities(self, checked: str, defaults: Sequence[str], state: int | None, own_report: bool) -> list[float]:
+        self._settle()
+        return self._inference.sensitivities(checked, defaults, state, own_report)
+
+    def most_probable(self) -> tuple[dict[str, int], float] | None:
+        self._settle()
+        return self._inference.most_probable()
+
+    def firm(self, group: str) -> Collection[Key]:
+        """The group's channels whose report, as it counts, rules a state out."""
+        return self._settled_atms().firm(group)
+
+    def implicated(self, group: str) -> set[Key]:
+        """The group's channels and defaults that are in any minimal nogood."""
+        channels, defaults = self._settled_atms().implicated(group)
+        return {*channels, *((None, name) for name in defaults)}
+
+    def in_nogood(self, source: str, variable: str) -> bool:
+        return self._settled_atms().in_nogood(variable, source)
+
+    def reasons(self, group: str) -> Reasons:
+        """The group's labels and nogoods."""
+        return Reasons(self._settled_atms(), group)
+
+    def token_row(self, name: str) -> Sequence[float]:
+        return self._settled_atms().row(name)
+
+    def effort(self, name: str) -> float:
+        """Roughly how many microseconds the ATMS takes to change a report on this name, or to read its support."""
+        return self._settled_atms().effort(name)
+
+    # The engines
+
+    def _atms(self) -> Worlds:
+        if self._worlds is None:
+            self._worlds = Worlds(self._compiled.logic)
+        return self._worlds
+
+    def _settled_atms(self) -> Worlds:
+        self._settle()
+        return self._atms()
+
+    def _settle(self) -> None:
+        """Reports are taken out before others are put in, since both together may be too much for the ATMS."""
+        if not (pending := self._pending):
+            return
+        supposed = self.supposed
+        changed = [key for key, heard in pending.items() if supposed.get(key) != heard]
+        for key in sorted(changed, key=lambda key: supposed.get(key) != IGNORED) if len(changed) > 1 else changed:
+            del pending[key]
+            self._apply(key)
+        pending.clear()
+
+    def _apply(self, key: Key) -> None:
+        (source, name), level = key, self.supposed.get(key)
+        if source is None:
+            level = self._state.levels.level(key, 0) if level is None else level
+            self._assume(name, level if isinstance(level, Level) else self._compiled.model.defaults[name][level])
+        elif isinstance(level, Level):
+            self._put(source, name, level.row)
+        elif (channel := self._state.channels.get(key)) and channel.stands:
+            level = self._state.levels.level(key, channel.address.start) if level is None else level
+            self._put(source, name, channel.address.counted(channel.likelihood, level))
+        else:
+            self._put(source, name, None)
+
+    def _assume(self, name: str, level: Level) -> None:
+        self._watched = None
+        if name in self._compiled.model.network:
+            self._inference.assume(name, level)
+        else:
+            self._atms().assume(name, level)
+            self._carry(name)
+
+    def _put(self, source: str, name: str, vector: Sequence[float] | None) -> None:
+        self._watched = None
+        sole = self._sole.get(name, name)
+        if sole is not None and sole != source:
+            if vector is None:
+                return
+            first, rival = (sole, name), self._state.channels.get((sole, name))
+            sole = self._sole[name] = None if rival or first in self.supposed else source
+            if sole is None:
+                self._apply(first)
+        if sole is not None:
+            self._inference.observe(name, vector)
+            return
+        self._atms().put(name, source, vector)
+        if name in self._compiled.model.network:
+            self._inference.observe_log(name, self._atms().log_likelihood(name))
+        else:
+            self._carry(name)
+
+    def _carry(self, name: str) -> None:
+        """Let the rules take a change outside the network into it."""
+        for block in self._compiled.logic.blocks_of(name):
+            self._inference.weigh(block, self._atms().factor(block))

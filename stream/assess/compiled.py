@@ -1,8 +1,14 @@
-"""What all the PIRs of a model share."""
+"""What all the PIRs of a model share. Every cache of the model's is here, and goes when the model does."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import count
+from typing import Any
 
-from stream.assess.state import CHANNEL_LEVELS, DISCOUNTED, TRUSTED, Address, Key
+import orjson
+
+from stream.assess.address import CHANNEL_LEVELS, DISCOUNTED, TRUSTED, Address, Claim, Key
+from stream.assess.content import Content, content_of, likelihood_of
+from stream.assess.health import Witnesses
 from stream.atms import Logic
 from stream.messages.rejection import Rejection
 from stream.messages.spelling import Spelling, hint, listed
@@ -23,15 +29,67 @@ class Compiled:
         self.groups = tuple(dict.fromkeys(self.logic.group(name) for name in model.names if name in self.in_logic))
         self.sensors = _sensors(model) - self.in_logic
         """Network variables that only their parents and their reports bear on."""
-        self.layout = [(name, model.variables[name].states) for name in self.network.watched]
+        places = count()
+        self.layout = [
+            (name, [(state, next(places)) for state in model.variables[name].states]) for name in self.network.watched
+        ]
+        """Where each state of each watched network variable is, among the watched numbers."""
         self.supported = [model.names[name] for name in model.watch if name in self.in_logic]
         self.lead = model.names[model.watch[0]] if model.watch else None
         """The variable whose answer stands for a PIR's in a list."""
         self.spelling = Spelling(model.names)
         self._sources = Spelling(model.sources.keys() | model.variables.keys())
         self.address = lru_cache(maxsize=1 << 16)(self._address)
+        self._named_claim = lru_cache(maxsize=1 << 12)(self._claim_saying)
+        self._likelihood = lru_cache(maxsize=1 << 14)(
+            lambda variable, text: likelihood_of(variable, orjson.loads(text))
+        )
         for constraint in model.constraints:  # ranking its candidates supposes reports on it
             self.network.expect(constraint.variable)
+
+    @cached_property
+    def witnesses(self) -> Witnesses:
+        return Witnesses(self.model)
+
+    def level_names(self, key: Key) -> tuple[str, ...]:
+        return tuple(level.name for level in self.model.defaults[key[1]]) if key[0] is None else CHANNEL_LEVELS
+
+    def starting_level(self, key: Key) -> int:
+        return 0 if key[0] is None else self.address(*key).start
+
+    def claim(self, address: Address, content: Content) -> Claim:
+        """Raises Rejection if the content does not fit the variable."""
+        variable = address.variable
+        if variable.name in self.model.tokens:
+            raise Rejection("unknown-variable", f"{variable.name} is a token set; a report names a variable.")
+        likelihood = likelihood_of(variable, content)
+        try:
+            return Claim(address.key, address, orjson.dumps(content).decode(), likelihood, content.get("value"))
+        except TypeError as error:
+            raise Rejection("malformed", f"{error}; write the state as text.") from None
+
+    def claim_saying(self, address: Address, kind: str, said: Any, confidence: float | None) -> Claim:
+        """From a report's `state`, `likelihood` or `value`. A feed names few states, so those claims are shared."""
+        return (self._named_claim if isinstance(said, str) else self._claim_saying)(address, kind, said, confidence)
+
+    def override(self, key: Key, level: str) -> Claim:
+        source, variable = key
+        if source is None and variable not in self.model.defaults:
+            declared = listed(self.model.defaults)
+            raise Rejection(
+                "malformed", f"{variable} has no default (these do: {declared}). To pin a channel, give its source."
+            )
+        levels = (*self.level_names(key), "auto")
+        if (pin := Spelling(levels).index(level)) is None:
+            raise Rejection("malformed", f"There is no level {level!r} here; the levels are {listed(levels)}.")
+        content = orjson.dumps({"level": levels[pin]}).decode()
+        return Claim(key, self.address(source, variable), content, pin=None if levels[pin] == "auto" else pin)
+
+    def _claim_saying(self, address: Address, kind: str, said: Any, confidence: float | None) -> Claim:
+        content = content_of(address.variable, said) if kind == "value" else {kind: said}
+        if confidence is not None:
+            content["confidence"] = confidence
+        return self.claim(address, content)
 
     def _address(self, source: str | None, name: str) -> Address:
         model = self.model
@@ -40,12 +98,10 @@ class Compiled:
             raise Rejection("unknown-variable", f"{model.name} has no variable {name!r}; {choices}")
         self.network.expect(found)
         source = found if source is None else self._sources.find(source) or source
-        settings = model.source(source, found)
+        variable, settings = model.names[found], model.source(source, found)
         start = TRUSTED if settings.trusted else DISCOUNTED
-        return Address((source, found), source, model.names[found], settings, start, settings.ttl)
-
-    def level_names(self, key: Key) -> tuple[str, ...]:
-        return tuple(level.name for level in self.model.defaults[key[1]]) if key[0] is None else CHANNEL_LEVELS
+        read = partial(self._likelihood, variable)
+        return Address((source, found), source, variable, settings, start, settings.ttl, read)
 
 
 def _sensors(model: Model) -> set[str]:

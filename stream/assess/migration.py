@@ -1,65 +1,61 @@
 """Carrying a PIR over to a changed model: it keeps the reports and pins that still fit, and finds its levels anew."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import orjson
+from msgspec.structs import replace
 
-from stream.assess import claims
-from stream.assess.assessment import assess
+from stream.assess.address import Claim, Key
 from stream.assess.pir import Pir
-from stream.assess.report import Claim
+from stream.assess.report import Step
 from stream.assess.revision import Contradiction
-from stream.assess.state import Channel, Key, Stance
 from stream.messages.events import Event
 from stream.messages.rejection import Rejection
 
 
 def migrate(pir: Pir) -> list[Event]:
     state = pir.state
-    if state.step and state.closed:
-        state.step = state.step._replace(lead=())
+    if state.output.latest and not state.output.is_open:
+        state.output.note_step(replace(state.output.latest, lead=()))
         return []
-    standing = {key: claim for key, channel in list(state.channels.items()) if (claim := _refit(pir, key, channel))}
-    pins = _pins(pir)
-    state.revisions, state.slack = (), {}
+    claims, pins = _refit_channels(pir), _refit_pins(pir)
+    state.output.forget_revisions()
     while True:
-        state.stances = dict(pins)
-        pir.drop_cache()
+        state.levels.start_afresh(pins)
+        before = state.snapshot()
         try:
-            assessment = assess(pir, "model", [*standing.values()])
-            break
+            return pir.assess(Step("model", [*claims.values()]))
         except Rejection as rejection:
+            pir.restore(before)
             # As when they arrived, the newest of reports that cannot stand together is the one to go.
-            blamed = rejection.keys if isinstance(rejection, Contradiction) else list(standing)
-            if blamed:
+            if blamed := rejection.keys if isinstance(rejection, Contradiction) else list(claims):
                 newest = max(reversed(blamed), key=lambda key: state.channels[key].time)
-                del state.channels[newest], standing[newest]
+                state.channels.forget([newest])
+                del claims[newest]
             else:
                 pins.popitem()
-    touched = [Claim(key, channel.address, channel.content) for key, channel in state.channels.items()]
-    return pir.conclude("model", None, touched, assessment)
 
 
-def _refit(pir: Pir, key: Key, channel: Channel) -> Claim | None:
-    """The channel's report as the new model reads it. Health, which was judged by other settings, starts afresh."""
+def _refit_channels(pir: Pir) -> dict[Key, Claim]:
+    """Each standing report as the new model reads it. Health, which was judged by other settings, starts afresh."""
     channels = pir.state.channels
-    channels[key] = replace(
-        channel, monitor=None, fault=None, stands=channel.stands and channel.expires >= pir.state.clock
-    )
-    if not channels[key].stands:
-        return None
-    try:
-        return claims.claim(channel.address, orjson.loads(channel.content), pir.compiled)
-    except Rejection:
-        del channels[key]
-        return None
+    channels.expire([channel.key for channel in channels if channel.expires < pir.state.clock.now])
+    claims, unfit = {}, []
+    for channel in [*channels]:
+        channels.set_monitor(channel.key, None)
+        try:
+            if channel.stands:
+                claims[channel.key] = pir.compiled.claim(channel.address, orjson.loads(channel.content))
+        except Rejection:
+            unfit.append(channel.key)
+    channels.forget(unfit)
+    return claims
 
 
-def _pins(pir: Pir) -> dict[Key, Stance]:
+def _refit_pins(pir: Pir) -> dict[Key, int]:
     pins = {}
-    for key, record in pir.state.overrides.items():
+    for key, override in pir.state.overrides.by_key().items():
         with suppress(Rejection):
-            if (pin := claims.override(key, orjson.loads(record.content)["level"], pir.compiled).pin) is not None:
-                pins[key] = Stance(pin=pin)
+            if (pin := pir.compiled.override(key, orjson.loads(override.content)["level"]).pin) is not None:
+                pins[key] = pin
     return pins

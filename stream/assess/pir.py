@@ -4,172 +4,118 @@ The rules that it keeps:
 
 - Time is data. What time alone causes happens first, each thing at its due time.
 - A report is checked against what the others predict, and defaults are revised, before any belief is published.
-- A step that is rejected leaves no trace.
+- A step that fails leaves no trace.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from stream.assess import alerts, slack, timers
-from stream.assess.admission import MAX_CHANNELS, admit, admit_close, record, spare
-from stream.assess.assessment import Assessment, assess
-from stream.assess.beliefs import Beliefs
+from stream.assess.address import Claim
+from stream.assess.admission import admit, forget_expired, make_room
+from stream.assess.alerting import review_alerts
 from stream.assess.compiled import Compiled
+from stream.assess.context import Context
+from stream.assess.prediction import check_again, check_against_prediction
 from stream.assess.publishing import publish
-from stream.assess.report import Claim, Report
-from stream.assess.revision import Contradiction
-from stream.assess.state import State, Step
-from stream.assess.trial import Trial
-from stream.assess.updates import lead_of
-from stream.messages.events import AlertChange, Cause, Event
+from stream.assess.report import Report, Step
+from stream.assess.revision import Contradiction, revise, spend_slack
+from stream.assess.state import State
+from stream.assess.timers import Timers
+from stream.messages.events import Event
 from stream.messages.rejection import Rejection
-from stream.model import Model
 
 
 class Pir:
-    __slots__ = ("_beliefs", "compiled", "name", "state")
+    __slots__ = ("_context", "compiled", "name", "state", "timers")
 
     def __init__(self, name: str, compiled: Compiled, state: State) -> None:
         self.name = name
         self.compiled = compiled
         self.state = state
-        self._beliefs: Beliefs | None = None
-
-    @property
-    def model(self) -> Model:
-        return self.compiled.model
-
-    @property
-    def beliefs(self) -> Beliefs:
-        if self._beliefs is None:
-            self._beliefs = Beliefs(self.compiled, self.state)
-        return self._beliefs
-
-    @property
-    def cache_bytes(self) -> int:
-        return 0 if self._beliefs is None else self._beliefs.nbytes
-
-    def drop_cache(self) -> None:
-        self._beliefs = None
-
-    def copy(self) -> "Pir":
-        """One that can be stepped without any effect on this one."""
-        state = self.state.copy()
-        for key, channel in state.channels.items():
-            state.channels[key] = replace(channel, monitor=channel.monitor and [*channel.monitor])
-        return Pir(self.name, self.compiled, state)
-
-    def trial(self) -> Trial:
-        return Trial(self.compiled, self.state, self.beliefs)
+        self.timers = Timers(compiled.model, state)
+        self._context: Context | None = None
 
     def post(self, report: Report) -> tuple[list[Event], list[Rejection]]:
-        """The step's events, and why any part of the report was not used."""
-        rejections = [*report.rejections]
-        if report.cause == "close":
-            return (self._close_on(report) if admit_close(self.state, report, rejections) else []), rejections
-        claims = admit(self.state, report, rejections)
-        while report.cause and (claims or not report.claims):
+        """The report's events, and why any part of it was not used."""
+        claims, rejections = admit(self.state, report)
+        while claims is not None:
+            before = self.state.snapshot()
             try:
-                return self._step(report, report.cause, claims), rejections
+                return self._accept(report, claims), rejections
             except Rejection as rejection:
+                self.restore(before)
                 rejections.append(rejection)
-                # Readings that had no part in a contradiction are posted without those that had.
-                blamed = rejection.keys if isinstance(rejection, Contradiction) else ()
-                if all(claim.key not in blamed for claim in claims):
-                    break
-                claims = [claim for claim in claims if claim.key not in blamed]
+                claims = rejection.innocent(claims) if isinstance(rejection, Contradiction) else None
+            except BaseException:
+                self.restore(before)
+                raise
         return [], rejections
+
+    def _accept(self, report: Report, claims: Sequence[Claim]) -> list[Event]:
+        state = self.state
+        time = state.clock.time_of(report, state.output.latest is None)
+        events = self.advance(time)
+        state.clock.accept(report, time)
+        if report.cause == "close":
+            return events + self._close(report)
+        step, context, channels = Step(report.cause, claims, report), self.context(), state.channels_for(report)
+        spend_slack(context, step)
+        channels.record(report, claims)
+        for claim in claims if report.cause != "override" else ():
+            context.beliefs.post(claim)
+        events += self.assess(step)
+        make_room(state, channels)
+        return events
+
+    def assess(self, step: Step) -> list[Event]:
+        """Das and Lawless's method, on claims that have just been recorded. Raises Rejection if they cannot stand."""
+        context = self.context()
+        readings = check_against_prediction(context, step.claims)
+        if revisions := revise(context, step, readings):
+            readings = check_again(context, step.claims, readings)
+        alerts = review_alerts(context, step, revisions)
+        events = publish(context, step, readings, revisions, alerts)
+        self.timers.note(step)
+        return events
 
     def advance(self, time: int) -> list[Event]:
         """Whatever falls due before `time`."""
         events: list[Event] = []
-        while timers.is_due(self.model, self.state, time):
-            state, due = self.state, self.state.due
-            state.clock = max(state.clock, due)
-            if due == timers.closing_time(self.model, state):
-                events += self._close(None)
-                continue
-            beliefs = self.beliefs
-            expired = [Claim(key, state.channels[key].address, "") for key in timers.expire(state, due)]
-            for claim in expired:
-                beliefs.post(claim.address, None, 0)
-                state.slack = {}
-            cause: Cause = "expiry" if expired else "timer"
-            events += self.conclude(cause, None, expired, assess(self, cause, expired))
-            timers.forget_expired(self.model, state, [claim.key for claim in expired])
+        while (due := self.timers.due_before(time)) is not None:
+            self.state.clock.move_to(due)
+            events += self._close(None) if due == self.timers.closing_time() else self._expire(due)
         return events
 
-    def _step(self, report: Report, cause: Cause, claims: Sequence[Claim]) -> list[Event]:
-        state, model = self.state, self.compiled.model
-        # An analyst's undated override is no sign that time has passed on the feed.
-        time = report.time if report.timed or cause != "override" or not state.step else state.reported
-        before = state.copy() if state.due < time and timers.is_due(model, state, time) else None
-        events = self.advance(time) if before else []
-        state, beliefs = self.state, self.beliefs
-        records = state.overrides if cause == "override" else state.channels
-        replaced, kept = [], (state.stances.copy(), state.slack)
-        if state.slack:
-            state.slack = {} if cause == "override" else slack.left_after(claims, self.compiled, state)
-        try:
-            for claim in claims:
-                replaced.append((claim.key, latest := records.get(claim.key)))
-                records[claim.key] = record(claim, report, latest)
-                if cause != "override":
-                    beliefs.post(claim.address, claim.likelihood, state.level(claim.key, claim.address.start))
-                    if claim.address.ttl is not None:
-                        timers.note_expiry(state, claim.key, latest)
-            assessment = assess(self, cause, claims)
-        except Rejection:
-            for key, latest in replaced:
-                if latest:
-                    records[key] = latest
-                else:
-                    records.pop(key, None)
-            (state.stances, state.slack), state.expiries = kept, None
-            self.state, self._beliefs = before or state, None
-            raise
-        self._accept(report, time)
-        events += self.conclude(cause, report, claims, assessment)
-        if len(records) > MAX_CHANNELS:
-            for key in spare(state, records)[: len(records) - MAX_CHANNELS]:
-                del records[key]
+    def _expire(self, time: int) -> list[Event]:
+        """With no report expiring, it is an alert that has waited long enough."""
+        context, channels = self.context(), self.state.channels
+        keys = self.timers.take_expiring(time)
+        step = Step("expiry" if keys else "timer", [Claim(key, channels[key].address, "") for key in keys])
+        spend_slack(context, step)
+        channels.expire(keys)
+        for claim in step.claims:
+            context.beliefs.post(claim)
+        events = self.assess(step)
+        forget_expired(self.state, self.compiled.model, keys)
         return events
-
-    def _accept(self, report: Report, time: int) -> None:
-        """Move the clock, and note what will fall due."""
-        state = self.state
-        if time > state.reported:
-            state.reported, state.clock = time, max(state.clock, time)
-        if time == report.time:
-            state.heard = report.heard
-        if (silence := self.compiled.model.close_after) is not None:
-            state.due = min(state.due, state.reported + silence)
-
-    def conclude(
-        self, cause: Cause, report: Report | None, claims: Sequence[Claim], assessment: Assessment
-    ) -> list[Event]:
-        """Review the alerts, and publish."""
-        state, compiled, beliefs = self.state, self.compiled, self.beliefs
-        readings, revisions, watched, conflict = assessment
-        lead = lead_of(compiled, beliefs, watched)
-        if report:
-            state.step = Step(cause, report.id, readings, report.meta, conflict, lead)
-        else:
-            state.step = Step(cause, None, readings, None, conflict, lead)
-        changed: Sequence[AlertChange] = ()
-        if state.alerts or compiled.model.alerts:
-            changed = alerts.review(compiled.model, state, beliefs, [claim.key for claim in claims], revisions)
-        return publish(self.name, compiled, state, beliefs, watched, revisions, changed)
 
     def _close(self, report: Report | None) -> list[Event]:
-        """Drop everything but the sequence and the clock."""
-        old = self.state
-        self.state = State(old.clock, old.sequence, old.reported, floor=old.reported, alerts=old.alerts)
+        self.state.close()
         self.drop_cache()
-        watched = self.beliefs.inference.watched(rounded=True) or ()
-        return self.conclude("close", report, (), ([], (), watched, self.beliefs.conflict()))
+        context, step = self.context(), Step("close", (), report)
+        return publish(context, step, [], (), review_alerts(context, step, ()))
 
-    def _close_on(self, report: Report) -> list[Event]:
-        events = self.advance(report.time)
-        self._accept(report, report.time)
-        return events + self._close(report)
+    def restore(self, snapshot: State) -> None:
+        self.state.restore(snapshot)
+        self.timers = Timers(self.compiled.model, self.state)
+        self.drop_cache()
+
+    def context(self) -> Context:
+        if self._context is None:
+            self._context = Context(self.name, self.compiled, self.state)
+        return self._context
+
+    def cache_bytes(self) -> int:
+        return 0 if self._context is None else self._context.beliefs.nbytes
+
+    def drop_cache(self) -> None:
+        self._context = None

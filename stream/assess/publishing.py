@@ -3,79 +3,68 @@
 from collections.abc import Sequence
 from typing import Any
 
-from stream.assess.beliefs import Beliefs
-from stream.assess.compiled import Compiled
-from stream.assess.state import State
-from stream.assess.updates import is_news, numbers_of, update_of
-from stream.messages.events import AlertChange, AlertEvent, Event, RevisedDefault, Revision
+from stream.assess.context import Context
+from stream.assess.events import update_of
+from stream.assess.report import Step
+from stream.assess.state import Outcome
+from stream.messages.events import AlertChange, Event, Reading, Revision
 from stream.messages.times import format_time
-
-_KEPT_REVISIONS = 16
+from stream.network import rounded
 
 
 def publish(
-    name: str,
-    compiled: Compiled,
-    state: State,
-    beliefs: Beliefs,
-    watched: Sequence[float],
-    revisions: Sequence[Revision],
-    changed: Sequence[AlertChange],
+    context: Context, step: Step, readings: list[Reading], revisions: Sequence[Revision], alerts: Sequence[AlertChange]
 ) -> list[Event]:
-    """The events of the step that the state has just taken."""
-    assert state.step is not None
+    state, output, report = context.state, context.state.output, step.report
+    name, meta = (report.id, report.meta) if report else (None, None)
+    output.note_step(Outcome(step.cause, name, readings, meta, context.beliefs.conflict(), _lead(context)))
+
     events: list[Event] = []
     for revision in revisions:
-        revised: RevisedDefault = _stamped("revised-default", revision, name, compiled, state)
-        state.revisions = _in_force(state, revised)
-        events.append(revised)
+        events.append(revised := _stamped("revised-default", revision, context, name))
+        output.note_revision(revised, state.levels.stances)
 
     numbers: Sequence[float] = ()
-    if policy := compiled.model.publish:
-        numbers = numbers_of(compiled, beliefs, watched)
-        if not (revisions or changed or state.step.cause in ("close", "model") or is_news(policy, state, numbers)):
+    # A close leaves no numbers to compare with, so whatever reopens the PIR is news.
+    if (policy := context.model.publish) and step.cause != "close":
+        numbers = _numbers(context)
+        if not (revisions or alerts or step.cause == "model" or output.is_news(policy, state.clock.now, numbers)):
             return events
-    state.sequence += 1
-    # With no numbers to compare, whatever reopens a closed PIR is news.
-    state.sent = state.sequence, state.clock, () if state.step.cause == "close" else numbers
+    output.note_update(state.clock.now, numbers)
 
+    if not alerts:
+        events.append(update_of(context))
+        return events
     # Alerts follow the update, but it tells which of them are firing.
-    alerted = [_alert(change, name, compiled, state) for change in changed] if changed else ()
-    events.append(update_of(name, compiled, state, beliefs, watched))
-    events += alerted
-    return events
+    alerted = [_stamped("alert", change, context, name) for change in alerts]
+    state.alerts.note_sent(alerted)
+    return [*events, update_of(context), *alerted]
 
 
-def _alert(change: AlertChange, name: str, compiled: Compiled, state: State) -> Event:
-    event: AlertEvent = _stamped("alert", change, name, compiled, state)
-    if event["status"] == "firing":
-        key = event["name"], event["source"], event["variable"]
-        state.alerts[key] = state.alerts[key]._replace(event=event)
-    return event
+def _lead(context: Context) -> Sequence[float]:
+    if (lead := context.compiled.lead) is None:
+        return ()
+    if lead.name in context.model.network:
+        return (context.beliefs.watched() or ())[: len(lead.states)]
+    return context.beliefs.support(lead.name)[0]
 
 
-def _stamped(kind: str, body: Revision | AlertChange, name: str, compiled: Compiled, state: State) -> Any:
-    state.sequence += 1
+def _numbers(context: Context) -> list[float]:
+    """Every watched number."""
+    supports = (side for each in context.compiled.supported for side in context.beliefs.support(each.name))
+    return [*(context.beliefs.watched() or ()), *(rounded(number) for side in supports for number in side)]
+
+
+def _stamped(kind: str, body: Revision | AlertChange, context: Context, report: str | None) -> Any:
+    compiled, sequence = context.compiled, context.state.output.next_sequence()
     return {
         "type": kind,
-        "id": f"{compiled.prefix}{name}:{state.sequence}",
-        "pir": name,
-        "report": state.step and state.step.report,
-        "time": format_time(state.clock),
+        "id": f"{compiled.prefix}{context.name}:{sequence}",
+        "pir": context.name,
+        "report": report,
+        "time": format_time(context.state.clock.now),
         "model": compiled.model.digest,
         "run": compiled.run,
-        "sequence": state.sequence,
+        "sequence": sequence,
         **body,
     }
-
-
-def _in_force(state: State, latest: RevisedDefault) -> tuple[RevisedDefault, ...]:
-    """The latest revision, after those that account for some other present level."""
-    kept: list[RevisedDefault] = []
-    unexplained = set(state.stances)
-    for revision in (latest, *reversed(state.revisions)):
-        keys = [(change["source"], change["variable"]) for change in revision["changes"]]
-        if not kept or not unexplained.isdisjoint(keys):
-            kept.append(revision)
-            unexplained.difference_update(keys)
-    return tuple(reversed(kept[:_KEPT_REVISIONS]))

@@ -1,17 +1,17 @@
-"""A report that has been read against its model, and is ready to be assessed."""
+"""A report on its way in: the envelope that it came in, and what is left once it has been bound to a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from stream.assess.compiled import Compiled
-from stream.assess.state import Address, Key
-from stream.messages.events import Cause, RejectedReport
+from msgspec import Struct
+
+from stream.assess.address import Claim
+from stream.messages.events import Cause
 from stream.messages.rejection import Rejection
-from stream.messages.times import format_time
+from stream.messages.reports import Row
+from stream.model import Model
 
-_SHOWN_BYTES = 16 << 10
+ContentType = Literal["json", "row"]
 
 
 class Arrival(NamedTuple):
@@ -25,50 +25,67 @@ class Arrival(NamedTuple):
     key: bytes | None = None
 
 
-@dataclass(slots=True)
-class Claim:
-    """What a report says on one channel: a likelihood, or else a retraction or an override."""
+class Envelope(Struct, frozen=True, gc=False):
+    """One record of input, not yet decoded."""
 
-    key: Key
-    address: Address
-    content: str
-    likelihood: Sequence[float] | None = None
-    value: float | None = None
-    pin: int | None = None
-
-
-@dataclass(slots=True)
-class Report:
     origin: str
-    payload: bytes
-    id: str
-    pir: str | None = None
-    compiled: Compiled | None = None
-    time: int = 0
-    timed: bool = True
-    """False if it took the time of its arrival."""
-    heard: int | None = None
-    cause: Cause | None = None
-    """None if the report cannot be used at all."""
-    claims: Sequence[Claim] = ()
-    rejections: tuple[Rejection, ...] = ()
-    meta: Any = None
+    """Where it stood in the input."""
+    content: Any
+    content_type: ContentType = "json"
+    arrival: Arrival | None = None
+    """None in a recorded log."""
 
-    def rejected(self, rejection: Rejection, run: int, clock: int | None) -> RejectedReport:
-        model = self.compiled.model.digest if self.compiled else None
-        message = rejection.message[:2000]
-        digest = blake2b(ascii((self.origin, self.pir, message)).encode() + self.payload, digest_size=10).hexdigest()
-        return {
-            "type": "rejected-report",
-            "id": f"{model or '-'}:{run}:rejected:{digest}",
-            "pir": self.pir,
-            "report": self.id,
-            "time": None if clock is None else format_time(clock),
-            "model": model,
-            "run": run,
-            "sequence": None,
-            "reason": rejection.reason,
-            "message": message,
-            "origin": self.origin,
-            "payload": self.payload[:_SHOWN_BYTES].decode(errors="backslashreplace").rstrip("\r\n"),
-        }
+    @property
+    def topic(self) -> str | None:
+        return self.arrival.topic if self.arrival else None
+
+    @property
+    def key(self) -> bytes | None:
+        return self.arrival.key if self.arrival else None
+
+    @property
+    def payload(self) -> bytes:
+        """The content as a rejection shows it."""
+        content: bytes | Row = self.content
+        return content.as_json() if isinstance(content, Row) else content
+
+
+class Report(Struct, frozen=True):
+    """A report that is ready to be assessed."""
+
+    envelope: Envelope
+    id: str
+    pir: str
+    model: Model
+    time: int
+    cause: Cause
+    claims: Sequence[Claim]
+    rejections: Sequence[Rejection] = ()
+    """Of those of its readings that cannot be used."""
+    meta: Any = None
+    dated: bool = True
+    """False if it took the time of its arrival."""
+
+
+class Unusable(Struct, frozen=True):
+    """A report of which nothing can be used, with as much of its identity as could be told."""
+
+    envelope: Envelope
+    id: str
+    rejections: Sequence[Rejection]
+    pir: str | None = None
+    model: Model | None = None
+    time: int = 0
+
+    @classmethod
+    def instead_of(cls, report: "Report | Unusable", rejection: Rejection) -> "Unusable":
+        return cls(report.envelope, report.id, (rejection,), report.pir, report.model, report.time)
+
+
+class Step(Struct, frozen=True):
+    """One change to a PIR, which gives one update. Without a report, time or a new model is the cause."""
+
+    cause: Cause
+    claims: Sequence[Claim] = ()
+    """One for each channel or default that it touches."""
+    report: Report | None = None

@@ -1,67 +1,71 @@
-"""What time alone does to a PIR: reports expire, alerts have waited long enough, and silence closes it."""
+"""When time alone will next change a PIR: a report expires, an alert has waited long enough, or silence closes it."""
 
-from dataclasses import replace
 from heapq import heappop, heappush
 
-from stream.assess import alerts
-from stream.assess.state import NEVER, Channel, Key, State
+from stream.assess.address import Key
+from stream.assess.report import Step
+from stream.assess.state import NEVER, State
 from stream.model import Model
 
 
-def closing_time(model: Model, state: State) -> int:
-    if model.close_after is None or state.step is None or state.closed:
+class Timers:
+    """A cache: a new one works all of this out again from the state."""
+
+    __slots__ = ("_expiries", "_model", "_room", "_state", "earliest")
+
+    def __init__(self, model: Model, state: State) -> None:
+        self._model = model
+        self._state = state
+        self.earliest = 0
+        """Nothing is due before this. It may be too early, and never too late."""
+        self._expiries: list[tuple[int, Key]] | None = None
+        """A heap. It keeps the entries of reports that have been replaced, until they come to the top."""
+        self._room = 0
+        """For more entries, before it is cheaper to make the heap again."""
+
+    def due_before(self, time: int) -> int | None:
+        if self.earliest < time:
+            alerts = self._state.alerts.next_due(self._model.alerts)
+            self.earliest = min(self._next_expiry(), alerts, self.closing_time())
+        return self.earliest if self.earliest < time else None
+
+    def closing_time(self) -> int:
+        if self._model.close_after is None or not self._state.output.is_open:
+            return NEVER
+        return self._state.clock.reported + self._model.close_after
+
+    def take_expiring(self, time: int) -> list[Key]:
+        """The channels whose reports expire by then. The caller must expire them."""
+        keys: dict[Key, None] = {}
+        while self._next_expiry() <= time and self._expiries:
+            keys[heappop(self._expiries)[1]] = None
+        return [*keys]
+
+    def note(self, step: Step) -> None:
+        """Of what a step that has just been taken makes due."""
+        for claim in step.claims:
+            if claim.address.ttl is not None and claim.likelihood is not None:
+                self._note_expiry(claim.key, self._state.channels[claim.key].expires)
+        if self._state.alerts.raised:
+            self.earliest = min(self.earliest, self._state.alerts.next_due(self._model.alerts))
+        if self._model.close_after is not None:
+            self.earliest = min(self.earliest, self.closing_time())
+
+    def _note_expiry(self, key: Key, expires: int) -> None:
+        self.earliest = min(self.earliest, expires)
+        if self._expiries is not None:
+            heappush(self._expiries, (expires, key))
+            self._room -= 1
+            self._expiries = self._expiries if self._room else None
+
+    def _next_expiry(self) -> int:
+        channels = self._state.channels
+        if self._expiries is None:
+            self._expiries = sorted((each.expires, each.key) for each in channels if each.expires < NEVER)
+            self._room = len(self._expiries) + 8
+        while self._expiries:
+            noted, key = self._expiries[0]
+            if (channel := channels.get(key)) and channel.expires == noted:
+                return noted
+            heappop(self._expiries)
         return NEVER
-    return state.reported + model.close_after
-
-
-def next_due(model: Model, state: State) -> int:
-    return min(_next_expiry(state), alerts.next_due(model, state), closing_time(model, state))
-
-
-def note_expiry(state: State, key: Key, latest: Channel | None) -> None:
-    """Of a report that has just replaced `latest`. If that stood, it has left an earlier entry, which will do."""
-    expires = state.channels[key].expires
-    state.due = min(state.due, expires)
-    if state.expiries is not None and expires < NEVER and not (latest and latest.stands):
-        heappush(state.expiries, (expires, key))
-
-
-def _next_expiry(state: State) -> int:
-    """Entries may be early, or for reports that have gone. The first is put right until it is true."""
-    channels, heap = state.channels, state.expiries
-    if heap is None or len(heap) > 2 * len(channels):
-        heap = state.expiries = sorted((each.expires, key) for key, each in channels.items() if each.expires < NEVER)
-    while heap:
-        noted, key = heap[0]
-        expires = channels[key].expires if key in channels else NEVER
-        if expires == noted:
-            return noted
-        heappop(heap)
-        if expires < NEVER:
-            heappush(heap, (expires, key))
-    return NEVER
-
-
-def is_due(model: Model, state: State, time: int) -> bool:
-    """Whether a clock that moves to `time` passes anything. `state.due` is only a lower bound, so it is checked."""
-    if state.due < time:
-        state.due = next_due(model, state)
-    return state.due < time
-
-
-def expire(state: State, time: int) -> list[Key]:
-    """Let the reports that are due by then stop standing, and give their channels."""
-    keys = []
-    while _next_expiry(state) <= time and state.expiries:
-        keys.append(key := heappop(state.expiries)[1])
-        state.channels[key] = replace(state.channels[key], stands=False)
-    return keys
-
-
-def forget_expired(model: Model, state: State, keys: list[Key]) -> None:
-    """Any report older than an expired one has expired too, so only health needs the channel to be remembered."""
-    for key in keys:
-        channel = state.channels[key]
-        alerted = any(alerts.covers(alert, channel.source) for alert in model.alerts)
-        if not (alerted or channel.settings.health or key in state.stances):
-            del state.channels[key]

@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from stream.assess import Assessor
-from stream.assess.compiled import Compiled
 from stream.assess.health import unvouched
 from stream.cli.terminal import harmless
 from stream.messages.spelling import hint, listed
-from stream.model import load_models
+from stream.model import Model, load_models
+from stream.network import Size
 
 
 @click.command()
@@ -21,15 +21,14 @@ def command(models: tuple[Path, ...]) -> None:
 
     MODEL is a model file, a network file, or a folder of them.
     """
-    for compiled in Assessor(load_models(models)).compiled.values():
-        model = compiled.model
+    assessor = Assessor(load_models(models))
+    for model in assessor.models.values():
         click.echo(harmless(f"{model.name} ({model.place.file}) is valid. Its hash is {model.digest}."))
-        for label, text in _facts(compiled):
+        for label, text in _facts(model, assessor.network_size(model.name)):
             click.echo(harmless(f"  {label:<12} {text}"))
 
 
-def _facts(compiled: Compiled) -> Iterator[tuple[str, str]]:
-    model, size = compiled.model, compiled.network.size
+def _facts(model: Model, size: Size) -> Iterator[tuple[str, str]]:
     if network := model.network.values():
         arcs = sum(len(variable.parents) for variable in network)
         entries = sum(variable.entries for variable in network)

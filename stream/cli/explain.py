@@ -8,7 +8,7 @@ from typing import Any
 import click
 import orjson
 
-from stream.assess import Assessor, Report
+from stream.assess import Assessor, Report, Unusable
 from stream.cli.event_options import watch_option
 from stream.cli.failure import CannotStart
 from stream.cli.log_options import log_options
@@ -101,7 +101,7 @@ class _Replay:
                 for event in self.assessor.assess(report):
                     if event["type"] == "rejected-report" and event["reason"] not in HARMLESS:
                         self.rejected += 1
-                        first_rejected = first_rejected or f"{report.origin}: {fault or event['message']}"
+                        first_rejected = first_rejected or f"{report.envelope.origin}: {fault or event['message']}"
                 latest = report.pir if report.pir in self.assessor.pirs else latest
                 if found := report.id == after:
                     break
@@ -114,11 +114,10 @@ class _Replay:
         if others := [name for name in self.assessor.pirs if name != latest]:
             say(f"Explaining {latest}. With --pir: {listed(others)}.")
         if self._until is not None:
-            (pir := self.assessor.pir(latest)).advance(self._until)
-            pir.state.clock = self._until
+            self.assessor.advance(latest, self._until)
         return latest
 
-    def _wanted(self, batches: Iterable[Batch], bar: ProgressBar) -> Iterator[tuple[Report, str | None]]:
+    def _wanted(self, batches: Iterable[Batch], bar: ProgressBar) -> Iterator[tuple[Report | Unusable, str | None]]:
         for batch in batches:
             for report in [report for origin, data in batch.reports for report in self.assessor.read(data, origin)]:
                 if report.pir is not None:
@@ -126,7 +125,7 @@ class _Replay:
                 if (self._pir is None or report.pir in (self._pir, None)) and (
                     self._until is None or report.time <= self._until
                 ):
-                    yield report, batch.faults.get(report.origin)
+                    yield report, batch.faults.get(report.envelope.origin)
             bar.update(batch.done, batch.total)
 
     def _why_none(self) -> str:

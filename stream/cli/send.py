@@ -55,7 +55,7 @@ async def _send(
     batches: Iterator[Batch], models: Sequence[Model], kafka: KafkaOptions, rate: float | None, bar: ProgressBar
 ) -> tuple[Counter[str], int]:
     """How many went to each topic, and how many to none. Nothing else runs on the loop, so reading may block it."""
-    from stream.service.kafka.cluster import Cluster, Fault
+    from stream.service.kafka.cluster import Cluster, ClusterError
     from stream.service.kafka.sender import Sender
     from stream.service.kafka.topics import open_topics
 
@@ -78,14 +78,14 @@ async def _send(
                         await sender.send(some)
                         sent[topic] += len(some)
                         bar.update(batch.done, batch.total, counted(sent.total(), "report"))
-    except Fault as error:
+    except ClusterError as error:
         raise CannotStart(f"{error} {counted(sent.total(), 'report')} had been sent." if sent else str(error)) from None
     return sent, left_out
 
 
 def _records(batch: Batch, models: Sequence[Model], reports: str) -> Iterator[tuple[str, "Record"]]:
     """Each with its topic. A feed's own message goes where the models that map it will read it."""
-    from stream.assess.mapping import is_report
+    from stream.assess import is_report
 
     mappings = [model.input for model in models if model.input]
     only = models[0].name if len(models) == 1 and models[0].input is None else None

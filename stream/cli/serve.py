@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from stream.assess import Assessor
-from stream.assess.assessor import CACHE_BYTES, LATENESS, MAX_AHEAD
+from stream.assess import CACHE_BYTES, LATENESS, MAX_AHEAD, Assessor
 from stream.cli.collector import collect_rarely
 from stream.cli.event_options import run_option, watch_option
 from stream.cli.kafka_options import kafka_options

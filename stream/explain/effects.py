@@ -5,11 +5,11 @@ from heapq import nlargest
 from math import copysign
 from typing import NamedTuple
 
-from stream.assess.state import CHANNEL_LEVELS, IGNORED, Key
+from stream.assess import CHANNEL_LEVELS, IGNORED, Key
 from stream.explain.inquiry import Allowance, Inquiry, headline, largest_move
 from stream.explain.types import Answer, Effect, Numbers
 from stream.explain.wording import default_text, report_text
-from stream.model import Level
+from stream.model import OWN
 from stream.network import rounded
 
 MAX_EFFECTS = 2000
@@ -23,6 +23,7 @@ class _Item(NamedTuple):
     report: str | None
     text: str
     content: object
+    """What it says, and how reliable its source is."""
 
 
 def answers(inquiry: Inquiry) -> list[Answer]:
@@ -32,13 +33,8 @@ def answers(inquiry: Inquiry) -> list[Answer]:
     known: dict[object, list[Numbers]] = {}
     for item in items:
         # Sources that say the same, and are believed as much, have the same effect.
-        source, variable = item.key
-        alike = (
-            variable,
-            item.content,
-            item.level,
-            source and inquiry.pir.compiled.address(*item.key).settings.reliability,
-        )
+        variable = item.key[1]
+        alike = variable, item.content, item.level
         if alike not in known and allowance.spend(inquiry.change_cost(variable) + 2 * reading):
             known[alike] = _without(inquiry, item)
         if alike in known:
@@ -64,25 +60,18 @@ def answers(inquiry: Inquiry) -> list[Answer]:
 
 def _items(inquiry: Inquiry) -> Iterator[_Item]:
     for name, ladder in inquiry.model.defaults.items():
-        level = ladder[position := inquiry.pir.state.level((None, name))]
+        level = ladder[position := inquiry.pir.level((None, name))]
         if level.row is not None or level.table is not None:
             yield _Item((None, name), position, level.name, None, default_text(inquiry.model.names[name], level), None)
     for channel in inquiry.standing:
         position = inquiry.level(channel)
-        yield _Item(
-            channel.address.key, position, CHANNEL_LEVELS[position], channel.id, report_text(channel), channel.content
-        )
+        content = channel.content, channel.address.settings.reliability
+        yield _Item(channel.key, position, CHANNEL_LEVELS[position], channel.id, report_text(channel), content)
 
 
 def _without(inquiry: Inquiry, item: _Item) -> list[Numbers]:
-    beliefs = inquiry.pir.beliefs
-    if item.key[0] is None:
-        beliefs.assume(item.key[1], Level("own"))
-    else:
-        beliefs.set_level(item.key, IGNORED)
-    numbers = [inquiry.numbers(name) for name in inquiry.variables]
-    beliefs.set_level(item.key, item.level)
-    return numbers
+    with inquiry.pir.beliefs.supposing({item.key: OWN if item.key[0] is None else IGNORED}):
+        return [inquiry.numbers(name) for name in inquiry.variables]
 
 
 def _effect(item: _Item, without: Numbers, state: str, value: float, size: float) -> Effect:

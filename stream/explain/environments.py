@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from stream.assess.state import Channel
+from stream.assess import Channel
 from stream.atms.errors import TooLargeError
 from stream.atms.reasons import Claim, Ground, Pick, Reasons
 from stream.explain.inquiry import ALLOWANCE, Inquiry
@@ -24,17 +24,17 @@ _EFFORT = 20 * ALLOWANCE
 class Environments:
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry = inquiry
-        self._worlds = inquiry.pir.beliefs.worlds
+        self._pir = inquiry.pir
         self._reasons: dict[str, Reasons] = {}
         self._effort: float = _EFFORT
         self._named_so_far = 0
         self._unfinished: dict[str, None] = {}
 
     def nogoods(self) -> list[Nogood]:
-        logic, found = self._worlds.logic, []
+        found = []
         reported = (channel.variable for channel in self._inquiry.standing)
-        for group in dict.fromkeys([*map(logic.group, reported), *logic.groups]):
-            if self._worlds.log_consistency(group) < 0:
+        for group in dict.fromkeys([*map(self._pir.group, reported), *self._pir.ruled_groups]):
+            if self._pir.beliefs.log_consistency(group) < 0:
                 found += self._listed(group, None, ())
         found.sort(key=len)
         if len(found) > MAX_NOGOODS:
@@ -58,7 +58,7 @@ class Environments:
             )
 
     def _label(self, name: str, state: str, holds: bool, ruled_out: Collection[int]) -> Label:
-        label = self._listed(self._worlds.logic.group(name), name, ruled_out)
+        label = self._listed(self._pir.group(name), name, ruled_out)
         most = MAX_ENVIRONMENTS if self._named_so_far < _MAX_ASSUMPTIONS else 1
         environments = [self._named(environment) for environment in label[:most]]
         self._named_so_far += sum(map(len, environments))
@@ -70,7 +70,7 @@ class Environments:
         if self._effort > _EFFORT / 16:
             allowed, left = self._effort / 2, -1.0
             with suppress(TooLargeError):
-                reasons = self._reasons.pop(group, None) or Reasons(self._worlds, group)
+                reasons = self._reasons.pop(group, None) or self._pir.beliefs.reasons(group)
                 reasons.atms.effort = allowed
                 environments = reasons.nogoods() if variable is None else reasons.label(variable, ruled_out)
                 left = reasons.atms.effort
@@ -86,15 +86,15 @@ class Environments:
         return sorted(map(self._assumption, environment), key=lambda each: order.index(each["kind"]))
 
     def _assumption(self, ground: Ground) -> Assumption:
-        model, channels = self._inquiry.model, self._inquiry.pir.state.channels
+        model, channel = self._pir.model, self._pir.channel
         if isinstance(ground, Claim):
             states = [model.names[ground.variable].states[state] for state in ground.states]
             return claim_of(
-                ground.variable, states, [channels[source, ground.variable] for source in ground.sources if source]
+                ground.variable, states, [channel((source, ground.variable)) for source in ground.sources if source]
             )
         if isinstance(ground, Pick):
-            token, chance = model.tokens[ground.name].states[ground.token], self._worlds.row(ground.name)[ground.token]
-            if chance == 1 and ground.name in model.defaults:
+            token = model.tokens[ground.name].states[ground.token]
+            if self._pir.beliefs.token_row(ground.name)[ground.token] == 1 and ground.name in model.defaults:
                 return claim_of(ground.name, [token], [])
             text = f"token {among(ground.name, [token])}"
             return {"kind": "token", "name": ground.name, "states": [token], "sources": [], "reports": [], "text": text}

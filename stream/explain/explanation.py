@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from copy import deepcopy
 
 from stream.assess import Assessor
-from stream.assess.updates import firing_of, revised_of, standing_of
 from stream.explain.effects import answers
 from stream.explain.environments import Environments
 from stream.explain.impossibilities import impossibilities
@@ -26,20 +25,20 @@ def explain(assessor: Assessor, pir: str, variables: Sequence[str] | None = None
             f"Only the first {MAX_VARIABLES} of {len(inquiry.variables):,} variables are explained. Name any others."
         )
         del inquiry.variables[MAX_VARIABLES:]
-    state, environments = inquiry.pir.state, Environments(inquiry)
+    view, environments = inquiry.pir, Environments(inquiry)
     nogoods = environments.nogoods() + impossibilities(inquiry)
     environments.add_labels(answered := answers(inquiry))
     return {
         "pir": pir,
         "model": inquiry.model.digest,
-        "time": format_time(state.clock),
-        "sequence": state.sequence,
-        "conflict": inquiry.pir.beliefs.conflict(),
-        "standing": standing_of(state),
-        "revised": revised_of(inquiry.pir.compiled, state),
-        "firing": firing_of(state),
+        "time": format_time(view.time),
+        "sequence": view.sequence,
+        "conflict": view.beliefs.conflict(),
+        "standing": view.standing(),
+        "revised": view.revised(),
+        "firing": view.firing(),
         "answers": answered,
-        "revisions": deepcopy([*state.revisions]),
+        "revisions": deepcopy([*view.revisions()]),
         "nogoods": nogoods,
         "surprises": surprises(inquiry),
         "questions": questions(inquiry),
@@ -50,7 +49,7 @@ def explain(assessor: Assessor, pir: str, variables: Sequence[str] | None = None
 
 def _most_probable(inquiry: Inquiry) -> Joint | None:
     network = inquiry.model.network
-    if not network or (best := inquiry.pir.beliefs.inference.most_probable()) is None:
+    if not network or (best := inquiry.pir.beliefs.most_probable()) is None:
         return None
     states, probability = best
     return {

@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from stream.assess import Assessor, Report
-from stream.assess.updates import firing_of, revised_of
+from stream.assess import Assessor
 from stream.explain.inquiry import Inquiry, Unexplainable, largest_move
 from stream.explain.types import Comparison, WhatIf
-from stream.messages.events import AlertChange, Event, RejectedReport, Revision, Stamp
-from stream.messages.rejection import Rejection
+from stream.messages.events import AlertChange, Event, Revision, Stamp
 from stream.messages.times import format_time
 
 MAX_REPORTS = 1000
@@ -23,38 +21,26 @@ def what_if(
     inquiry = Inquiry(assessor, pir, variables)
     before = [inquiry.numbers(name) for name in inquiry.variables]
     events: list[Event] = []
-    rejected: list[RejectedReport] = []
     for position, fields in enumerate(reports, 1):
-        filled = {"pir": pir, "time": format_time(inquiry.pir.state.clock), **fields}
+        filled = {"pir": pir, "time": format_time(inquiry.pir.time), **fields}
         for report in assessor.read(filled, f"what-if:{position}"):
-            caused, rejections = _post(inquiry, report)
-            events += caused
-            rejected += [report.rejected(each, assessor.run, inquiry.pir.state.clock) for each in rejections]
+            events += inquiry.pir.post(report)
 
     answers: list[Comparison] = []
     for name, was in zip(inquiry.variables, before, strict=True):
         now = inquiry.numbers(name)
         answers.append({"variable": name, "before": was, "after": now, "size": largest_move(was, now)})
-    state = inquiry.pir.state
     return {
         "pir": pir,
-        "time": format_time(state.clock),
+        "time": format_time(inquiry.pir.time),
         "answers": answers,
         "conflict": inquiry.pir.beliefs.conflict(),
-        "revised": revised_of(inquiry.pir.compiled, state),
-        "firing": firing_of(state),
+        "revised": inquiry.pir.revised(),
+        "firing": inquiry.pir.firing(),
         "revisions": cast(list[Revision], _unstamped(events, "revised-default")),
         "alerts": cast(list[AlertChange], _unstamped(events, "alert")),
-        "rejected": rejected,
+        "rejected": [event for event in events if event["type"] == "rejected-report"],
     }
-
-
-def _post(inquiry: Inquiry, report: Report) -> tuple[list[Event], Sequence[Rejection]]:
-    if report.cause is None:
-        return [], report.rejections
-    if report.pir != inquiry.pir.name:
-        return [], [Rejection("unknown-pir", f"This what-if is about {inquiry.pir.name}, not {report.pir}.")]
-    return inquiry.pir.post(report)
 
 
 def _unstamped(events: Sequence[Event], kind: str) -> list[dict[str, object]]:

@@ -5,13 +5,12 @@ from itertools import compress
 from math import inf
 from typing import NamedTuple
 
-from stream.assess.nogoods import minimal_nogoods
-from stream.assess.state import IGNORED, TRUSTED, Channel
+from stream.assess import IGNORED, TRUSTED, Channel, Key, Supposition, minimal_nogoods
 from stream.explain.environments import claim_of
 from stream.explain.inquiry import ALLOWANCE, Allowance, Inquiry
 from stream.explain.types import Nogood
 from stream.messages.rejection import Rejection
-from stream.model import Level
+from stream.model import OWN, Level
 
 _MOST = 32
 _QUERIES_PER_NOGOOD = 40
@@ -24,49 +23,45 @@ class _Firm(NamedTuple):
     states: list[str]
     channels: Sequence[Channel]
 
+    @property
+    def key(self) -> Key:
+        """The one that stands for them all."""
+        return self.channels[0].key if self.channels else (None, self.variable)
+
 
 class _Search:
     def __init__(self, inquiry: Inquiry, claims: Sequence[_Firm]) -> None:
-        self._beliefs = inquiry.pir.copy().beliefs
-        self._ladders = inquiry.model.defaults
+        self._beliefs = inquiry.pir.beliefs
         self._claims = claims
         self._held: set[int] = set()
         self._allowance = Allowance(2)  # Generous, since what was found is lost when it runs out.
         self._inquiry = inquiry
-        for claim in claims:
-            self._hold(claim, False)
-            for channel in claim.channels[1:]:
-                self._beliefs.set_level(channel.address.key, IGNORED)
 
     def nogoods(self) -> list[frozenset[int]]:
         most = int(ALLOWANCE / _QUERIES_PER_NOGOOD / self._cost(len(self._claims) / 2))
-        found = minimal_nogoods(range(len(self._claims)), self._is_possible, most := min(max(most, 1), _MOST))
-        if len(found) == most:
-            self._inquiry.cut_short.append(f"The search for reports that the tables forbid stopped at {most} sets.")
-        return [nogood for nogood in found if not self._is_logical(nogood)]
+        none_held: dict[Key, int | Level] = {claim.key: OWN for claim in self._claims}
+        none_held |= {channel.key: IGNORED for claim in self._claims for channel in claim.channels}
+        with self._beliefs.supposing(none_held):
+            found = minimal_nogoods(range(len(self._claims)), self._is_possible, most := min(max(most, 1), _MOST))
+            if len(found) == most:
+                self._inquiry.cut_short.append(f"The search for reports that the tables forbid stopped at {most} sets.")
+            return [nogood for nogood in found if not self._is_logical(nogood)]
 
     def _is_logical(self, nogood: Collection[int]) -> bool:
-        self._keep(nogood)
-        worlds = self._beliefs.worlds
-        groups = (worlds.logic.group(self._claims[index].variable) for index in nogood)
-        return any(worlds.log_consistency(group) == -inf for group in groups)
+        groups = (self._inquiry.pir.group(self._claims[index].variable) for index in nogood)
+        with self._beliefs.supposing(self._holding(nogood)):
+            return any(self._beliefs.log_consistency(group) == -inf for group in groups)
 
     def _is_possible(self, kept: Collection[int]) -> bool:
-        if not self._allowance.spend(self._cost(self._keep(kept))):
+        changes, self._held = len(self._held.symmetric_difference(kept)), set(kept)
+        if not self._allowance.spend(self._cost(changes)):
             raise Rejection("too-large", "the search took too long")
-        return self._beliefs.inference.log_evidence() > -inf
+        with self._beliefs.supposing(self._holding(kept)):
+            return self._beliefs.log_network_weight() > -inf
 
-    def _keep(self, kept: Collection[int]) -> int:
-        changed, self._held = self._held.symmetric_difference(kept), set(kept)
-        for index in sorted(changed, key=self._held.__contains__):
-            self._hold(self._claims[index], index in self._held)
-        return len(changed)
-
-    def _hold(self, claim: _Firm, held: bool) -> None:
-        if claim.channels:
-            self._beliefs.set_level(claim.channels[0].address.key, TRUSTED if held else IGNORED)
-        else:
-            self._beliefs.assume(claim.variable, self._ladders[claim.variable][0] if held else Level("own"))
+    def _holding(self, kept: Collection[int]) -> Supposition:
+        """Trusted is a channel's first level, as held is a default's."""
+        return {self._claims[index].key: TRUSTED for index in kept}
 
     def _cost(self, changes: float) -> float:
         return self._inquiry.query_cost + 8 * changes

@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-from stream.assess import Assessor
-from stream.assess.pir import Pir
-from stream.assess.state import IGNORED, Channel
-from stream.assess.updates import probabilities_of, support_of
+from stream.assess import IGNORED, Assessor, Channel
 from stream.explain.types import Numbers
 from stream.messages.spelling import hint, listed
 from stream.network import rounded
@@ -36,18 +33,17 @@ class Inquiry:
             raise Unexplainable(
                 f"There is no PIR {name!r}; the PIRs are {listed(assessor.pirs)}.{hint(name, assessor.pirs)}"
             )
-        self.pir: Pir = assessor.pir(name).copy()
+        self.pir = assessor.view(name)
         self.model = self.pir.model
         self.variables = [*self.model.watch] if variables is None else [*dict.fromkeys(map(self._find, variables))]
         self.cut_short: list[str] = []
-        self.query_cost = 10 + self.pir.compiled.network.size.bytes_per_pir / _BYTES_PER_MICROSECOND
+        self.query_cost = 10 + self.pir.network_size.bytes_per_pir / _BYTES_PER_MICROSECOND
         """Of taking one change through the network to a few variables."""
 
     @property
     def standing(self) -> list[Channel]:
         """The latest first."""
-        channels = [channel for channel in self.pir.state.channels.values() if channel.stands]
-        return sorted(channels, key=lambda channel: (-channel.time, channel.variable, channel.source))
+        return sorted(self.pir.channels(), key=lambda channel: (-channel.time, channel.variable, channel.source))
 
     @property
     def counting(self) -> list[Channel]:
@@ -55,28 +51,27 @@ class Inquiry:
         return [channel for channel in self.standing if self.level(channel) != IGNORED]
 
     def level(self, channel: Channel) -> int:
-        return self.pir.state.level(channel.address.key, channel.address.start)
+        return self.pir.level(channel.key)
 
     def change_cost(self, name: str) -> float:
         """Of changing what is known of this name, and passing through the network."""
-        return self.query_cost + self.pir.beliefs.worlds.effort(name)
+        return self.query_cost + self.pir.beliefs.effort(name)
 
     def read_cost(self, names: Sequence[str]) -> float:
-        in_logic, worlds = self.pir.compiled.in_logic, self.pir.beliefs.worlds
+        in_logic, beliefs = self.pir.in_logic, self.pir.beliefs
         return sum(
-            4 * len(self.model.names[name].states) + (name in in_logic and worlds.effort(name)) for name in names
+            4 * len(self.model.names[name].states) + (name in in_logic and beliefs.effort(name)) for name in names
         )
 
     def numbers(self, name: str) -> Numbers:
         """As an update would give them."""
-        variable, beliefs = self.model.names[name], self.pir.beliefs
         return {
-            "probabilities": probabilities_of(variable, beliefs) if name in self.model.network else None,
-            "support": support_of(variable, beliefs) if name in self.pir.compiled.in_logic else None,
+            "probabilities": self.pir.probabilities(name) if name in self.model.network else None,
+            "support": self.pir.support(name) if name in self.pir.in_logic else None,
         }
 
     def _find(self, name: str) -> str:
-        if (found := self.pir.compiled.spelling.find(name)) is None:
+        if (found := self.pir.spelling.find(name)) is None:
             names = self.model.names
             raise Unexplainable(
                 f"{self.model.name} has no variable {name!r}; it has {listed(names)}.{hint(name, names)}"

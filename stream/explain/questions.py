@@ -6,11 +6,10 @@ Outside the network a variable has no probabilities, and its plausibilities, sca
 from collections.abc import Iterator, Sequence
 from math import exp, inf, log2
 
-from stream.assess.state import TRUSTED, Address
 from stream.explain.inquiry import Allowance, Inquiry
 from stream.explain.types import Question
 from stream.messages.rejection import Rejection
-from stream.model.settings import Source
+from stream.model import Level
 from stream.network import rounded
 
 MAX_QUESTIONS = 100
@@ -44,7 +43,7 @@ def questions(inquiry: Inquiry) -> list[Question]:
 
 def _tables(inquiry: Inquiry, unreported: Sequence[str]) -> Iterator[tuple[str, str, Table]]:
     """Within the network Bayes' rule turns the question round, so that one pass serves all the candidates."""
-    model, in_logic = inquiry.model, inquiry.pir.compiled.in_logic
+    model, in_logic = inquiry.model, inquiry.pir.in_logic
     plain = [name for name in unreported if name not in in_logic]
     jobs = [(about, plain, True) for about in inquiry.variables if about in model.network and plain]
     jobs += [(asked, inquiry.variables, False) for asked in unreported if asked in in_logic]
@@ -52,7 +51,7 @@ def _tables(inquiry: Inquiry, unreported: Sequence[str]) -> Iterator[tuple[str, 
     for given, names, turned in jobs:
         others = [name for name in names if name != given]
         cost = (_WHOLE_PASS if turned else 2) * inquiry.change_cost(given) + inquiry.read_cost(others)
-        cost += 0 if inquiry.pir.compiled.logic.is_compiled(given) else _COMPILING
+        cost += 0 if inquiry.pir.is_compiled(given) else _COMPILING
         tables = _joints(inquiry, given, others) if allowance.spend(cost * len(model.names[given].states)) else None
         missed += tables is None
         for name, table in zip(others, tables or (), strict=False):
@@ -64,18 +63,15 @@ def _tables(inquiry: Inquiry, unreported: Sequence[str]) -> Iterator[tuple[str, 
 def _joints(inquiry: Inquiry, given: str, others: Sequence[str]) -> list[Table] | None:
     """Supposes a sure report of each of its states in turn. None if the ATMS cannot take one."""
     beliefs, variable = inquiry.pir.beliefs, inquiry.model.names[given]
-    address = Address((_SUPPOSED, given), _SUPPOSED, variable, Source(), TRUSTED, None)
     weights, rows = [], []
     for state in range(len(variable.states)):
-        sure = [float(other == state) for other in range(len(variable.states))]
+        sure = tuple(float(other == state) for other in range(len(variable.states)))
         try:
-            beliefs.post(address, sure, TRUSTED)
+            with beliefs.supposing({(_SUPPOSED, given): Level("", row=sure)}):
+                weights.append(beliefs.log_weight())
+                rows.append([_distribution(inquiry, name) for name in others])
         except Rejection:
-            beliefs.post(address, None, TRUSTED)
             return None
-        weights.append(beliefs.log_evidence())
-        rows.append([_distribution(inquiry, name) for name in others])
-    beliefs.post(address, None, TRUSTED)
     if (top := max(weights)) == -inf:
         return []
     shares = _scaled([exp(weight - top) for weight in weights])
@@ -88,8 +84,8 @@ def _joints(inquiry: Inquiry, given: str, others: Sequence[str]) -> list[Table] 
 def _distribution(inquiry: Inquiry, name: str) -> Sequence[float]:
     beliefs = inquiry.pir.beliefs
     if name in inquiry.model.network:
-        return beliefs.inference.marginal(name) or [0.0] * len(inquiry.model.names[name].states)
-    return _scaled(beliefs.worlds.support(name)[1])
+        return beliefs.probabilities(name) or [0.0] * len(inquiry.model.names[name].states)
+    return _scaled(beliefs.support(name)[1])
 
 
 def _scaled(weights: Sequence[float]) -> list[float]:

@@ -1,11 +1,11 @@
 """For a surprising report, the fewest others whose retraction would make it ordinary (Das and Lawless, section 2.2)."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack
 from itertools import combinations
 from math import comb
 
-from stream.assess.checks import Distance
-from stream.assess.state import IGNORED, Channel
+from stream.assess import IGNORED, Channel, Distance
 from stream.explain.inquiry import Allowance, Inquiry
 from stream.explain.types import Retraction, Surprise
 from stream.explain.wording import report_text
@@ -23,7 +23,7 @@ def surprises(inquiry: Inquiry) -> list[Surprise]:
                 f"Only the latest {checked:,} of {len(reports):,} reports were checked for surprise."
             )
             break
-        if not (check := Distance(inquiry.pir.trial(), channel.source, channel.variable)).passes():
+        if not (check := inquiry.pir.distance_check(channel)).passes():
             found.append((channel, check))
     if len(found) > MAX_SURPRISES:
         inquiry.cut_short.append(f"Only the {MAX_SURPRISES} most surprising reports are listed, of {len(found):,}.")
@@ -43,12 +43,10 @@ class _Retractor:
         self._cost = max(inquiry.change_cost(each.variable) for each in (channel, *self._others)) + 20
 
     def surprise(self) -> Surprise:
-        retracted, exact = self._fewest()
+        address, (retracted, exact) = self._channel.address, self._fewest()
         return {
             **_cited(self._channel),
-            "predicted": dict(
-                zip(self._channel.address.variable.states, self._beliefs.predicted(self._channel) or (), strict=True)
-            ),
+            "predicted": dict(zip(address.variable.states, self._beliefs.predicted(address) or (), strict=True)),
             "distance": self._check.value(),
             "limit": self._check.limit,
             "retract": None if retracted is None else [_cited(other) for other in reversed(retracted)],
@@ -76,45 +74,39 @@ class _Retractor:
         if not others:
             return None
         self._allowance.spend(3 * self._cost * len(others))
-        self._retract(self._others)
-        alone = {}
-        for other in others:
-            self._restore([other])
-            alone[other] = self._check.value()
-            self._retract([other])
-        self._restore(self._others)
+        with self._without(self._others):
+            alone = {other: self._distance_with(other) for other in others}
 
-        retracted: list[Channel] = []
-        for other in sorted(others, key=lambda other: -alone[other]):
-            self._retract([other])
-            retracted.append(other)
-            if self._check.passes():
-                break
-        else:
-            self._restore(retracted)
-            return None
-        needed = []
-        for other in reversed(retracted):
-            self._restore([other])
-            if not self._check.passes():
-                self._retract([other])
-                needed.append(other)
-        self._restore(needed)
+        with ExitStack() as so_far:
+            retracted: list[Channel] = []
+            for other in sorted(others, key=lambda other: -alone[other]):
+                so_far.enter_context(self._without([other]))
+                retracted.append(other)
+                if self._check.passes():
+                    break
+            else:
+                return None
+            needed = []
+            for other in reversed(retracted):
+                if self._check.accepts(self._distance_with(other)):
+                    so_far.enter_context(self._with(other))
+                else:
+                    needed.append(other)
         return sorted(needed, key=lambda other: -other.time)
 
     def _distance_without(self, channels: Sequence[Channel]) -> float:
-        self._retract(channels)
-        distance = self._check.value()
-        self._restore(channels)
-        return distance
+        with self._without(channels):
+            return self._check.value()
 
-    def _retract(self, channels: Sequence[Channel]) -> None:
-        for channel in channels:
-            self._beliefs.set_level(channel.address.key, IGNORED)
+    def _distance_with(self, channel: Channel) -> float:
+        with self._with(channel):
+            return self._check.value()
 
-    def _restore(self, channels: Sequence[Channel]) -> None:
-        for channel in channels:
-            self._beliefs.set_level(channel.address.key, self._inquiry.level(channel))
+    def _without(self, channels: Sequence[Channel]) -> AbstractContextManager[None]:
+        return self._beliefs.supposing({channel.key: IGNORED for channel in channels})
+
+    def _with(self, channel: Channel) -> AbstractContextManager[None]:
+        return self._beliefs.supposing({channel.key: self._inquiry.level(channel)})
 
 
 def _cited(channel: Channel) -> Retraction:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
-from stream.assess.wording import channel_name
+from stream.assess import channel_name
 from stream.explain.inquiry import headline
 from stream.explain.types import Answer, Assumption, Effect, Explanation, Label, Numbers, Question, Surprise, WhatIf
 from stream.messages.events import Change, Revised, Revision

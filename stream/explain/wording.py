@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import orjson
 
-from stream.assess.state import Channel
+from stream.assess import Channel
 from stream.atms.pool import members
 from stream.messages.spelling import listed
 from stream.model import Level, Model, Rule, Variable

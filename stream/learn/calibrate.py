@@ -4,15 +4,14 @@ The margin grows with the sensor's `response` to the label, since the next real 
 In each series, `begins` marks the readings that follow a silence or start a subject.
 """
 
-from math import ceil, floor, log10
+from math import ceil, floor, inf, log10
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stream.assess.health.signal import BASE_WINDOWS, CONFIRM, JITTER_WINDOW, STEP_CAP
-from stream.assess.health.vote import FORGIVEN, UNLIKELY
-from stream.learn.bins import Codes, Numbers, binned
+from stream.assess.health import BASE_WINDOWS, CONFIRM, JITTER_WINDOW, STEP_CAP, Dissent, is_unexpected
+from stream.learn.bins import Codes, Numbers
 from stream.learn.columns import Column
 from stream.model.health import UNCALIBRATED
 
@@ -100,16 +99,16 @@ def steadiness(values: Numbers, begins: NDArray[np.bool_], response: float) -> L
 def patience(sensor: Column, expected: Numbers) -> Limits:
     """`expected` has what the other sensors made of each of its readings: a row per state and a column per reading."""
     limits: Limits = {}
-    lowest = highest = sensor.codes
     if sensor.values is not None and sensor.bins:
         tolerance = limits["tolerance"] = _up(MATERIAL * float(without_outliers(sensor.values).std()))
-        lowest, highest = (binned(sensor.values + shift, sensor.bins) for shift in (-tolerance, tolerance))
-    states = np.arange(len(expected))[:, None]
-    support = (expected * ((lowest <= states) & (states <= highest))).max(axis=0)
-    contradicted = support < UNLIKELY * expected.max(axis=0)
-    tally = np.where(contradicted, 1, -FORGIVEN).cumsum()
-    worst = (tally - np.minimum.accumulate(np.minimum(tally, 0))).max(initial=0)
-    if worst > max(LONG, len(tally) / 100):
+        readings = sensor.values.tolist()
+    else:
+        tolerance, readings = 0, np.eye(len(expected))[sensor.codes].tolist()
+    dissent, worst = Dissent(), 0.0
+    for predicted, reading in zip(expected.T.tolist(), readings, strict=True):
+        dissent.update(is_unexpected(predicted, reading, sensor.bins, tolerance), limit=inf)
+        worst = max(worst, dissent.count)
+    if worst > max(LONG, len(readings) / 100):
         return {}  # it lags or leads the others for long stretches, and history is too short to say how long
     return {"outvoted_after": max(ceil(3 * worst), UNCALIBRATED.outvoted_after or 0)} | limits
 

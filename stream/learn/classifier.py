@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from stream.assess.health.witnesses import contrast
+from stream.assess.health import contrast
 from stream.learn.bins import Codes, Numbers
 from stream.learn.columns import Column
 from stream.learn.structure import Link

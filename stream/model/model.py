@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+import numpy as np
+
 from stream.model.errors import Place
 from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publish, Source
 from stream.model.variable import Row, Table, Variable
@@ -21,6 +23,28 @@ class Level:
     name: str
     row: Row | None = None
     table: Table | None = None
+
+    @cached_property
+    def favoured(self) -> int | None:
+        """The one state that all its rows make the likeliest, if there is one."""
+        if (rows := self._rows) is None:
+            return None
+        (states,) = (rows > rows.max(axis=1, keepdims=True) - 1e-9).any(axis=0).nonzero()
+        return int(states[0]) if len(states) == 1 else None
+
+    @cached_property
+    def is_certain(self) -> bool:
+        """Whether it leaves no room for any state but the favoured one."""
+        return self._rows is not None and self.favoured is not None and bool(self._rows[:, self.favoured].min() == 1)
+
+    @property
+    def _rows(self) -> Table | None:
+        written = self.table if self.row is None else np.array(self.row)
+        return None if written is None else written.reshape(-1, written.shape[-1])
+
+
+OWN = Level("own")
+"""Nothing assumed."""
 
 
 @dataclass(frozen=True, eq=False)

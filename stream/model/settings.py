@@ -1,10 +1,11 @@
 """The parts of a model file that are used just as they are written."""
 
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from stream.model.health import Health
+from stream.model.health import UNCALIBRATED, Checks, Health
 from stream.model.section import Duration, Name, Probability, Section
 
 Policy = Annotated[Literal["guarded", "eager"], BeforeValidator(lambda word: str(word).lower())]
@@ -22,6 +23,11 @@ class Source(Section):
     """Whether its channels are ignored while they are faulty."""
     any_source: bool = False
     """On an entry that is named for a variable: it also serves any source of that variable that has no entry."""
+
+    @property
+    def checks(self) -> Checks:
+        """Those that run, where `health` is on."""
+        return UNCALIBRATED if isinstance(self.health, bool) else self.health
 
     @model_validator(mode="before")
     @classmethod
@@ -60,6 +66,10 @@ class Alert(Section):
     wait: Duration = Field(0, alias="for")
     """How long the condition must last before it fires."""
     labels: dict[str, Name] = Field(default_factory=dict)
+
+    def covers(self, source: str) -> bool:
+        """Whether it is an alert on this source's health."""
+        return self.health is not None and fnmatchcase(source.casefold(), self.health.casefold())
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

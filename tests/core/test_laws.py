@@ -4,7 +4,8 @@ from random import Random
 
 import pytest
 
-from stream.assess import Arrival, Assessor, revision, summarise
+from stream.assess import Arrival, Assessor, summarise
+from stream.assess.revision import method
 from stream.messages.times import SECOND
 from stream.model import parse_model
 from tests.core import brute_force as oracle
@@ -124,12 +125,12 @@ def test_putting_off_the_search_for_an_unmet_constraint_changes_nothing(monkeypa
             assessor = Assessor(parse_model(oracle.text(model)))
             for report in oracle.random_feed(random, model, 40, 0.1):
                 events.append(assessor.post(report))
-                put_off += any(assessor.pir(name).state.slack for name in list(assessor.pirs))
+                put_off += any(pir.state.levels.slack for pir in assessor._pirs.values())
         return put_off
 
     events = []
     assert all_events() > 400
-    monkeypatch.setattr(revision, "shortfall", lambda best, needed: 0)
+    monkeypatch.setattr(method, "shortfall", lambda best, needed: 0)
     with_slack, events = events, []
     assert all_events() == 0
     assert events == with_slack

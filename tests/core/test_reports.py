@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream.assess import Arrival, Assessor, admission, pir
+from stream.assess import Arrival, Assessor, admission
 from stream.messages.reports import FIELDS
 from stream.messages.times import SECOND
 from tests.core import cases
@@ -110,14 +110,13 @@ def test_an_undated_override_expires_nothing_on_an_old_feed():
 
 
 def test_a_pir_has_room_for_so_many_channels(monkeypatch):
-    for module in (admission, pir):
-        monkeypatch.setattr(module, "MAX_CHANNELS", 3)
+    monkeypatch.setattr(admission, "MAX_CHANNELS", 3)
     assessor = cases.assessor()
     outcomes = [assessor.post(LEAK | {"source": source})[0].get("reason") for source in "abcd"]
     assert outcomes == [None, None, None, "too-large"]
     assessor.post({"time": 101, "source": "a", "variable": "Leak", "retract": True})
     assessor.post(LEAK | {"source": "d"})
-    assert [source for source, _ in assessor.pir("pump").state.channels] == ["b", "c", "d"]
+    assert [channel.source for channel in assessor._pirs["pump"].state.channels] == ["b", "c", "d"]
 
 
 @pytest.mark.parametrize(("contradiction", "trigger"), [("Game", "conflict"), ("Commentary", "impossible")])

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import pytest
 
 from stream.assess import Assessor, StateError
@@ -76,4 +79,27 @@ def test_caches_stay_within_their_bytes():
     assessor = cases.assessor(cache_bytes=20_000)
     for n in range(200):
         assessor.post({"pir": f"pump/{n}", "time": 1, "variable": "Leak", "state": "yes"})
-    assert 0 < sum(pir.cache_bytes for pir in assessor._pirs.values()) <= 20_000
+    assert 0 < sum(pir.cache_bytes() for pir in assessor._pirs.values()) <= 20_000
+
+
+def test_a_discarded_assessor_takes_its_model_and_network_with_it():
+    model = cases.model(more="defaults: {Fault: no}\nsources: {'*': {health: true}}")
+    assessor = Assessor(model)
+    for time, variable in enumerate(["Leak", "Fault", "Leak"]):
+        assessor.post({"time": time, "variable": variable, "state": "yes"})
+    parts = [model, model.variables["Leak"], model.defaults["Fault"][0], assessor._compiled["pump"].network]
+    parts = [weakref.ref(part) for part in parts]
+    del model, assessor
+    gc.collect()
+    assert [part() for part in parts] == [None] * 4
+
+
+def test_a_rejected_step_leaves_no_trace_among_many_channels():
+    assessor = cases.assessor(more="sources: {'sure*': {reliability: 1}, 's*': {ttl: 500s}}")
+    for n in [*range(300), *range(0, 300, 2)]:
+        assessor.post({"time": n, "source": f"s{n}", "variable": "Noise", "state": "low", "confidence": 0.4})
+    assessor.post({"time": 300, "source": "sure", "variable": "Leak", "state": "yes"})
+    before = assessor.save("pump")
+    (event,) = assessor.post({"time": 700, "source": "surer", "variable": "Leak", "state": "no"})
+    assert (event["reason"], assessor.save("pump")) == ("impossible", before)
+    assert [each["source"] for each in assessor.status("pump")["standing"]] == [*(f"s{n}" for n in range(300)), "sure"]

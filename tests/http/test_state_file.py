@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from stream.assess import Assessor
+from stream.assess import Assessor, pir
 from stream.model import parse_model
 from stream.service.embedded import StoreError, serving
 from tests.http.service import PUMP, leak
@@ -87,3 +87,18 @@ async def test_a_retry_in_the_same_commit_gets_the_same_answer(path):
         first, second = await asyncio.gather(*(backend.submit([LEAK, b"{"], "key") for _ in range(2)))
         assert first == second and len(first) == 1
         assert (await backend.view("pump/1")).status("pump/1")["sequence"] == 3
+
+
+async def test_a_bug_on_one_report_rejects_it_alone_and_leaves_no_trace(path, monkeypatch, caplog):
+    def publish(context, step, *rest, publish=pir.publish):
+        events = publish(context, step, *rest)
+        return 1 / 0 if step.report.id == "bad" else events
+
+    monkeypatch.setattr(pir, "publish", publish)
+    reports = [leak("pump/1", "no", id="bad"), leak("pump/2")]
+    async with serving(pump(), path) as backend:
+        before = (await backend.view("pump/1")).save("pump/1")
+        ((index, rejected),) = await backend.submit([json.dumps(report).encode() for report in reports])
+        assert (index, rejected["report"], rejected["reason"]) == (0, "bad", "malformed")
+        assert (await backend.view("pump/2")).save("pump/1") == before
+    assert "ZeroDivisionError" in caplog.text

@@ -174,16 +174,16 @@ def test_bad_records_become_dead_letters_and_stop_nothing(site):
 
 
 BUGGY = """
-from stream.assess import Assessor
+from stream.assess import pir
 from stream.cli import main
 
-def assess(self, report, assess=Assessor.assess):
-    events = assess(self, report)
-    if report.id == "r50" and not report.rejections:
+def publish(context, step, *rest, publish=pir.publish):
+    events = publish(context, step, *rest)
+    if step.report and step.report.id == "r50":
         raise ZeroDivisionError("after the state has changed")
     return events
 
-Assessor.assess = assess
+pir.publish = publish
 main()
 """
 

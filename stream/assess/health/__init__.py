@@ -1,10 +1,26 @@
 """Sensor health: whether a channel is stuck, noisy, drifting or outvoted.
 
-A symptom is found from the channel's own numbers (signal.py) or from the other channels' reports (vote.py). It is a
-fault unless other channels changed along with it: sensors break one at a time, and a process moves several at once.
+Each of those has a detector, and a channel's `Monitor` holds one of each. What they find is a symptom. `diagnosis`
+calls it a fault unless other channels changed along with it: sensors break one at a time, and a process moves several.
 """
 
-from stream.assess.health.diagnosis import describe, diagnose
-from stream.assess.health.witnesses import unvouched
+from stream.assess.health.diagnosis import diagnose
+from stream.assess.health.drift import BASE_WINDOWS, CONFIRM
+from stream.assess.health.jitter import JITTER_WINDOW, STEP_CAP
+from stream.assess.health.monitor import Monitor
+from stream.assess.health.vote import Dissent, is_unexpected
+from stream.assess.health.witnesses import Witnesses, contrast, unvouched
 
-__all__ = ["describe", "diagnose", "unvouched"]
+__all__ = [
+    "BASE_WINDOWS",
+    "CONFIRM",
+    "JITTER_WINDOW",
+    "STEP_CAP",
+    "Dissent",
+    "Monitor",
+    "Witnesses",
+    "contrast",
+    "diagnose",
+    "is_unexpected",
+    "unvouched",
+]

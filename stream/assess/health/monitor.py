@@ -1,47 +1,74 @@
-"""What a channel remembers of its own past: a flat list of numbers, so that it is saved as it is."""
+"""What a channel remembers of its own past: its detectors, and the symptom that they find."""
 
-from __future__ import annotations
+from msgspec import Struct, field
+from msgspec.structs import replace
 
-from typing import TYPE_CHECKING
+from stream.assess.health.drift import Drift
+from stream.assess.health.flatline import Flatline
+from stream.assess.health.jitter import Jitter
+from stream.assess.health.vote import Dissent
+from stream.messages.events import Fault
+from stream.messages.times import SECOND
+from stream.model.health import Checks
 
-from stream.model.health import UNCALIBRATED, Checks
-
-if TYPE_CHECKING:
-    from stream.assess.state import Channel
-    from stream.messages.events import Fault
-
-Monitor = list[float]
-
-(
-    TIME,  # of the last reading, in seconds
-    PACE,  # the average time between readings
-    LAST,  # the last number
-    RUN,  # how many readings in a row have had that number
-    RUN_START,  # when the first of them came
-    LEAP,  # the step that led to it
-    RUNS,  # for `stuck_after: auto`, how many runs have ended
-    LONGEST,  # the longest of them that was not a rest
-    LOWEST,  # and their range
-    HIGHEST,
-    JITTER,  # the average step between readings
-    COUNT,  # the readings that LEVEL and BASE rest on
-    LEVEL,  # a short average of the readings
-    BASE,  # a long average of LEVEL
-    JUMP,  # the size of a jump that has not been undone, with its sign; 0 for none
-    ORIGIN,  # BASE before that jump
-    JUMP_AGE,  # the readings since that jump
-    DISSENT,  # the readings that the others contradicted, less a share of those that they did not
-    AGREED,  # the readings in a row that they did not
-    SYMPTOM,  # what the checks find now, as an index of SYMPTOMS
-    ONSET,  # when that began
-    EXCUSED,  # 1 if other channels changed at the same time
-    SIZE,
-) = range(23)
-
-HEALTHY, STUCK, NOISY, DRIFTING, OUTVOTED = range(5)
-SYMPTOMS: tuple[Fault | None, ...] = (None, "stuck", "noisy", "drifting", "outvoted")
+LARGEST = 1e300
+"""Readings are clipped to this, so that sums of them stay finite."""
 
 
-def checks_of(channel: Channel) -> Checks:
-    health = channel.settings.health
-    return UNCALIBRATED if isinstance(health, bool) else health
+class Monitor(Struct, array_like=True, gc=False):
+    """One that a channel holds is never changed, since snapshots share it. `after` gives the next."""
+
+    time: float
+    """Of the latest reading, in seconds."""
+    pace: float = 0.0
+    """The average time between readings."""
+    flatline: Flatline = field(default_factory=Flatline)
+    jitter: Jitter = field(default_factory=Jitter)
+    drift: Drift = field(default_factory=Drift)
+    dissent: Dissent = field(default_factory=Dissent)
+    symptom: Fault | None = None
+    onset: float = 0.0
+    """When the symptom began."""
+    excused: bool = False
+    """Whether other channels changed at the same time."""
+
+    def after(self, time: float, value: float | None, contradicted: bool, checks: Checks, ttl: int | None) -> "Monitor":
+        """A copy that has taken in one more reading. `value` is its number, if it had one."""
+        detectors = replace(self.flatline), replace(self.jitter), replace(self.drift), replace(self.dissent)
+        new = Monitor(time, self.pace, *detectors, self.symptom, self.onset, self.excused)
+        if ttl is not None and time - self.time > ttl / SECOND:
+            new.drift.restart(keep_jump=True)  # the process may have gone anywhere in the silence
+        else:
+            new.pace += (time - self.time - self.pace) / 8
+        symptom = None if value is None else new._examine(max(-LARGEST, min(value, LARGEST)), checks)
+        if (limit := checks.outvoted_after) and new.dissent.update(contradicted, limit, self.symptom == "outvoted"):
+            symptom = symptom or "outvoted"
+        if symptom != self.symptom:
+            new.symptom, new.excused = symptom, False
+            if symptom:
+                new.onset = new.flatline.since if symptom == "stuck" else time
+        return new
+
+    def describe(self, checks: Checks) -> str:
+        """Why it has its symptom, as a clause."""
+        match self.symptom:
+            case "stuck":
+                return self.flatline.describe()
+            case "noisy":
+                return self.jitter.describe(checks.jitter)
+            case "outvoted":
+                return self.dissent.describe()
+        return self.drift.describe(checks)
+
+    def _examine(self, value: float, checks: Checks) -> Fault | None:
+        """The symptom that its own numbers show."""
+        was, step = self.symptom, self.flatline.step_to(value)
+        stuck = self.flatline.update(value, self.time, checks, was == "stuck", self.drift.count > 0 or was == "noisy")
+        noisy = checks.jitter is not None and self.jitter.update(step, checks.jitter, was == "noisy")
+        if stuck or noisy:
+            self.drift.restart()  # its level means nothing now, and its recovery is not a jump
+            return "stuck" if stuck else "noisy"
+        if not self.drift.update(value, checks, was == "drifting"):
+            return None
+        # One that is about to be called stuck waits for that name, which is the better one.
+        return None if was != "drifting" and self.flatline.is_freezing(checks) else "drifting"

@@ -1,58 +1,45 @@
-"""The check of a channel against the others: have they contradicted it for longer than a real change could explain?"""
-
-from __future__ import annotations
+"""The detector of an outvoted sensor: one that the others have contradicted for longer than a real change explains."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from operator import mul
-from typing import TYPE_CHECKING
 
-from stream.assess.health.monitor import AGREED, DISSENT, OUTVOTED, SYMPTOM, Monitor
-from stream.assess.health.witnesses import is_witness
-
-if TYPE_CHECKING:
-    from stream.assess.pir import Pir
-    from stream.assess.state import Channel
+from msgspec import Struct
 
 UNLIKELY = 0.15
-"""A reading is contradicted when the others make it less than this share as likely as the reading that they expect."""
+"""A reading is unexpected when the others make it less than this share as likely as the reading that they expect."""
 FORGIVEN = 0.25
 """What each other reading takes off the count, so a channel that is wrong one time in five is never outvoted."""
 RECOVERY = 20
 """So many readings in a row that are not contradicted clear the count."""
 
 
-def is_outvoted(monitor: Monitor, limit: int, contradicted: bool) -> bool:
-    if contradicted:
-        monitor[DISSENT], monitor[AGREED] = min(monitor[DISSENT] + 1, limit), 0
-    elif monitor[DISSENT]:
-        monitor[AGREED] += 1
-        monitor[DISSENT] = max(monitor[DISSENT] - FORGIVEN, 0) if monitor[AGREED] < RECOVERY else 0
-    return monitor[DISSENT] > 0 if monitor[SYMPTOM] == OUTVOTED else monitor[DISSENT] >= limit
-
-
-def is_contradicted(pir: Pir, channel: Channel, value: float | None, tolerance: float) -> bool:
-    """It takes two witnesses. Against one there is no majority, and against none there is only the prior."""
-    variable = pir.model.names[channel.variable]
-    expected = _poll(pir, channel) if variable.table is None else pir.beliefs.predicted(channel)
-    if not expected:
-        return False
-    if value is not None and (bins := variable.bins):
-        support = max(expected[bisect_right(bins, value - tolerance) : bisect_right(bins, value + tolerance) + 1])
+def is_unexpected(
+    expected: Sequence[float], reading: Sequence[float] | float, bins: Sequence[float] | None, tolerance: float
+) -> bool:
+    """`reading` is a likelihood, or a number. A number stands for the likeliest bin within `tolerance` of it."""
+    if isinstance(reading, int | float):
+        low, high = (bisect_right(bins or (), reading + shift) for shift in (-tolerance, tolerance))
+        support = max(expected[low : high + 1])
     else:
-        support = sum(map(mul, expected, channel.likelihood))
-    if support >= UNLIKELY * max(expected):
-        return False
-    witnesses = (other for other in _others(pir, channel) if is_witness(pir.model, other.variable, variable.name))
-    return len(list(islice(witnesses, 2))) == 2
+        support = sum(map(mul, expected, reading))
+    return support < UNLIKELY * max(expected)
 
 
-def _poll(pir: Pir, channel: Channel) -> Sequence[float]:
-    """Outside the network nothing is predicted, so count what the other sources say of the same variable."""
-    votes = [other.likelihood for other in _others(pir, channel) if other.variable == channel.variable]
-    return [sum(weights) for weights in zip(*votes, strict=True)] if len(votes) >= 2 else []
+class Dissent(Struct, array_like=True, gc=False):
+    count: float = 0.0
+    """The readings that the others contradicted, less a share of those that they did not."""
+    agreed: int = 0
+    """The readings in a row that they did not."""
 
+    def update(self, contradicted: bool, limit: float, was_outvoted: bool = False) -> bool:
+        """Whether it is outvoted now."""
+        if contradicted:
+            self.count, self.agreed = min(self.count + 1, limit), 0
+        elif self.count:
+            self.agreed += 1
+            self.count = max(self.count - FORGIVEN, 0.0) if self.agreed < RECOVERY else 0.0
+        return self.count > 0 if was_outvoted else self.count >= limit
 
-def _others(pir: Pir, channel: Channel) -> Iterator[Channel]:
-    return (other for other in pir.state.channels.values() if other is not channel and other.stands and not other.fault)
+    def describe(self) -> str:
+        return f"the other sensors have contradicted at least {self.count:.0f} of its latest readings"

@@ -5,7 +5,6 @@ always. Along a chain of parents, clarities multiply.
 """
 
 from collections.abc import Mapping
-from functools import lru_cache
 from math import prod
 
 import numpy as np
@@ -19,10 +18,13 @@ CLEAR = 0.5
 """From this, it would have noticed a change."""
 
 
-def is_witness(model: Model, witness: str, variable: str) -> bool:
-    """Whether `witness` clearly reflects something that `variable` does."""
-    clarity = _clarities(model)
-    return any(clarity[witness].get(cause, 0) >= CLEAR for cause in clarity[variable])
+class Witnesses:
+    def __init__(self, model: Model) -> None:
+        self._clarity = _clarities(model)
+
+    def can_judge(self, witness: str, variable: str) -> bool:
+        """Whether `witness` clearly reflects something that `variable` does."""
+        return any(self._clarity[witness].get(cause, 0) >= CLEAR for cause in self._clarity[variable])
 
 
 def unvouched(model: Model) -> list[str]:
@@ -56,7 +58,6 @@ def unvouched(model: Model) -> list[str]:
     ]
 
 
-@lru_cache(maxsize=16)
 def _clarities(model: Model) -> Mapping[str, Mapping[str, float]]:
     """By variable, then by cause. Each is its own cause, and those in one rule are one another's."""
     clarity: dict[str, dict[str, float]] = {name: {name: 1.0} for name in model.names}

@@ -7,9 +7,10 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from stream.assess import Arrival, Assessor, Report
+from stream.assess import Arrival, Assessor, Report, Unusable
 from stream.messages.events import Event
 from stream.messages.times import SECOND
+from stream.service.bugs import assess_safely, read_safely
 from stream.service.embedded.store import Receipt
 
 TURN_SECONDS = 0.02
@@ -37,7 +38,7 @@ class GroupCommit:
 
     async def assess(self, assessor: Assessor, known: dict[str, Receipt]) -> None:
         """Assess all but the retries, which get the answer that is `known` for their key."""
-        reports: list[tuple[Report, Receipt, int]] = []
+        reports: list[tuple[Report | Unusable, Receipt, int]] = []
         for submission in self._submissions:
             key = submission.key
             if key and (key in known or key in self.receipts):
@@ -47,11 +48,12 @@ class GroupCommit:
                 self.receipts[key] = submission.receipt
             request, arrival = (key or secrets.token_hex(6))[:12], Arrival(submission.arrived)
             async for index, payload in _in_turns(enumerate(submission.payloads)):
-                for report in assessor.read(payload, f"http:{request}:{index}", arrival):
+                origin = f"http:{request}:{index}"
+                for report in read_safely(assessor, payload, origin, arrival, origin):
                     reports.append((report, submission.receipt, index))
         self.assessed = len(reports)
         async for report, receipt, index in _in_turns(reports):
-            events = assessor.assess(report)
+            events = assess_safely(assessor, report, report.envelope.origin)
             self.events += events
             receipt += [(index, event) for event in events if event["type"] == "rejected-report"]
 

@@ -9,7 +9,6 @@ from typing_extensions import TypedDict
 
 from stream import explain
 from stream.assess import Assessor
-from stream.assess.updates import probabilities_of, support_of
 from stream.messages.events import Support, documented
 from stream.service.http.exchange import Asked, answer, body, query
 from stream.service.http.study import STUDY
@@ -55,9 +54,9 @@ async def read_beliefs(request: web.Request) -> web.Response:
 
 
 def _all_beliefs(assessor: Assessor, name: str) -> AllBeliefs:
-    pir = assessor.pir(name)
-    inside, beliefs = pir.model.network, pir.beliefs
+    pir = assessor.view(name)
+    inside = pir.model.network
     return AllBeliefs(
-        probabilities={name: probabilities_of(each, beliefs) or {} for name, each in inside.items()},
-        support={name: support_of(each, beliefs) for name, each in pir.model.names.items() if name not in inside},
+        probabilities={name: pir.probabilities(name) or {} for name in inside},
+        support={name: pir.support(name) for name in pir.model.names if name not in inside},
     )

@@ -38,9 +38,6 @@ class ClusterError(Exception):
     """The cluster, or what is on it, does not let the work go on. The message is for the operator."""
 
 
-Fault = ClusterError  # the name under which `stream.cli.send` imports it
-
-
 class Cluster:
     def __init__(self, options: KafkaOptions) -> None:
         self.options = options

@@ -9,8 +9,9 @@ from time import monotonic, time_ns
 
 from aiokafka import ConsumerRecord, TopicPartition
 
-from stream.assess import Arrival, Assessor, Report, StateError
+from stream.assess import Arrival, Assessor, Envelope, StateError, Unusable
 from stream.messages.rejection import Rejection
+from stream.service.bugs import assess_safely, blame, read_safely
 from stream.service.kafka.cluster import ClusterError
 from stream.service.kafka.membership import Fetched
 from stream.service.kafka.outbox import TooLarge
@@ -122,7 +123,9 @@ class Processor:
             is_new = inbox.is_new(record)
             if not is_new and inbox.was_assessed(record):
                 continue
-            reports = self._read(record, now)
+            stamp = record.timestamp * 10**6 if record.timestamp >= 0 else None
+            arrival = Arrival(now, stamp, record.written_to.topic, record.key)
+            reports = read_safely(self.assessor, record.value or b"", record.origin, arrival, record)
             owners = [
                 layout.state.number_for(each.pir) if each.pir else layout.shard_of(record.written_to)
                 for each in reports
@@ -134,21 +137,12 @@ class Processor:
             elif not record.was_forwarded and is_new and len(record.reports) < len(reports):
                 self._forward(shard, record, set(owners) - {here})
             if self._barred and (rejection := self._barred.get((here, record.written_to, record.offset))):
-                record.reports = [_unusable(record, rejection, report) for report in record.reports]
+                record.reports = [Unusable.instead_of(report, rejection) for report in record.reports]
             if record.reports:
                 kept.append(record)
         inbox.advance(source, consumed[-1].offset + 1)
         shard.transaction.dirty = True
         return kept
-
-    def _read(self, record: InputRecord, now: int) -> list[Report]:
-        arrival = Arrival(
-            now, record.timestamp * 10**6 if record.timestamp >= 0 else None, record.written_to.topic, record.key
-        )
-        try:
-            return self.assessor.read(record.value or b"", record.origin, arrival)
-        except Exception as error:
-            return [_unusable(record, _blame(record, error))]
 
     def _forward(self, shard: Shard, record: InputRecord, owners: set[int]) -> None:
         try:
@@ -161,7 +155,7 @@ class Processor:
         for record in shard.inbox.release(self._clock):
             try:
                 for report in record.reports:
-                    shard.publish(self.assessor.assess(report), record)
+                    shard.publish(assess_safely(self.assessor, report, record), record)
             except Exception as error:
                 self._bar(shard, [record], error)
                 return
@@ -182,7 +176,7 @@ class Processor:
                 self._bar(shard, causes, error)
 
     def _bar(self, shard: Shard, records: list[InputRecord], error: Exception) -> None:
-        """The PIR may be half changed, so the shard goes back to its last commit, and then rejects these records."""
+        """What they gave cannot be written, so the shard goes back to its last commit, and rejects these records."""
         keys = [(shard.number, record.written_to, record.offset) for record in records]
         if self._barred.keys() >= set(keys):
             raise error
@@ -197,17 +191,8 @@ def _is_keyed_by_pir(record: InputRecord) -> bool:
 
 
 def _blame(record: InputRecord, error: Exception) -> Rejection:
-    if isinstance(error, MemoryError):
-        raise error
-    if isinstance(error, TooLarge):
-        return Rejection("too-large", str(error))
-    where = f"{record.written_to.topic}:{record.written_to.partition}:{record.offset}"
-    _log.error("A bug was met on the record at %s, which is rejected.", where, exc_info=error)
-    return Rejection("malformed", f"The service failed on this record, through a bug of its own: {error!r:.300}.")
+    return Rejection("too-large", str(error)) if isinstance(error, TooLarge) else blame(error, record)
 
 
-def _unusable(record: InputRecord, rejection: Rejection, read: Report | None = None) -> Report:
-    report = Report(record.origin, record.value or b"", record.origin, rejections=(rejection,))
-    if read:
-        report.id, report.pir, report.compiled, report.time = read.id, read.pir, read.compiled, read.time
-    return report
+def _unusable(record: InputRecord, rejection: Rejection) -> Unusable:
+    return Unusable(Envelope(record.origin, record.value or b""), record.origin, [rejection])

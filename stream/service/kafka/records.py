@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import orjson
 from aiokafka import ConsumerRecord, TopicPartition
 
-from stream.assess import Report
+from stream.assess import Report, Unusable
 from stream.messages.events import Event
 from stream.service.kafka.outbox import ORIGIN, SLACK, Headers, Outbox
 from stream.service.kafka.topics import MAX_RECORD_BYTES, Layout
@@ -33,8 +33,11 @@ class InputRecord:
     key: bytes | None
     value: bytes | None
     origin: str
-    reports: Sequence[Report] = ()
+    reports: Sequence[Report | Unusable] = ()
     due: float = 0
+
+    def __str__(self) -> str:
+        return f"{self.written_to.topic}:{self.written_to.partition}:{self.offset}"
 
     @property
     def was_forwarded(self) -> bool:

@@ -4,6 +4,9 @@ from collections import deque
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import TypeVar
 
+from stream.assess.address import IGNORED, Key
+from stream.assess.context import Context
+
 Item = TypeVar("Item", bound=Hashable)
 Consistent = Callable[[Collection[Item]], bool]
 
@@ -56,3 +59,31 @@ def implicated(
     remainders = [nogood - {member} for nogood in nogoods for member in items if member in nogood][:most]
     asked = items if among is None else [item for item in items if item in among]
     return [item for item in asked if item in members or any(not consistent(rest | {item}) for rest in remainders)]
+
+
+def without_rivals(items: Sequence[Item], consistent: Consistent[Item]) -> list[Item]:
+    """The items, each consistent alone, less all that are in a nogood, so that none is preferred for its name.
+
+    If A, B and C could each return, but A and B not together, only C does.
+    """
+    kept = list(items)
+    while len(kept) > 1 and not consistent(kept):
+        rivals = set(implicated(kept, lambda some: not some or consistent(some)))
+        kept = [item for item in kept if item not in rivals]
+    return kept
+
+
+def contradicting(context: Context, among: Collection[Key] | None = None, most: int = 32) -> list[Key]:
+    """The channels in any minimal nogood, the zeros of the tables included, at whatever levels are being supposed."""
+    beliefs, firm = context.beliefs, {}
+    for channel in context.state.channels.standing():
+        level = beliefs.supposed.get(channel.key, context.level(channel.key))
+        if isinstance(level, int) and 0 in (channel.address.counted(channel.likelihood, level) or ()):
+            firm[channel.key] = level
+
+    def consistent(kept: Collection[Key]) -> bool:
+        with beliefs.supposing({key: firm[key] for key in kept}):
+            return beliefs.possible()
+
+    with beliefs.supposing(dict.fromkeys(firm, IGNORED)):
+        return implicated(list(firm), consistent, among, most)

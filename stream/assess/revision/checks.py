@@ -1,32 +1,29 @@
-"""Detection: the four checks. Each reads its value from the beliefs, at whatever levels are being tried."""
+"""Detection: the four checks. Each reads its value from the beliefs, at whatever levels are being supposed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from math import dist, exp, inf
+from math import exp, inf
 from statistics import fmean, pvariance
 from typing import ClassVar
 
+from stream.assess.address import IGNORED, TRUSTED, Key
 from stream.assess.beliefs import Beliefs
-from stream.assess.state import IGNORED, TRUSTED, Ground, Key, State
-from stream.assess.trial import Trial
+from stream.assess.context import Context
+from stream.assess.prediction import distance
+from stream.assess.state import Ground, Levels, State
 from stream.messages.events import Trigger
 from stream.model import Level
 from stream.network import rounded
-
-
-def distance(predicted: Sequence[float], likelihood: Sequence[float]) -> float:
-    total = sum(likelihood)
-    return rounded(dist(predicted, [weight / total for weight in likelihood]))
 
 
 class Check(ABC):
     trigger: ClassVar[Trigger]
     limit: float
 
-    def __init__(self, trial: Trial, source: str | None, subject: str) -> None:
-        self.trial = trial
-        self.beliefs = trial.beliefs
+    def __init__(self, context: Context, source: str | None, subject: str) -> None:
+        self.context = context
+        self.beliefs = context.beliefs
         self.source = source
         self.subject = self.variable = subject
 
@@ -55,9 +52,9 @@ class Check(ABC):
 
     def candidates(self) -> list[Key]:
         """What may be revised: the defaults that the network or the rules could link to the checked variable."""
-        compiled, model, group = self.trial.compiled, self.trial.model, self.trial.compiled.logic.group
+        compiled, model, group = self.context.compiled, self.context.model, self.context.compiled.logic.group
         if self.variable in model.network:
-            observed = [key[1] for key, channel in self.trial.state.channels.items() if channel.stands]
+            observed = [channel.variable for channel in self.context.state.channels.standing()]
             inside = compiled.network.relevant(self.variable, observed)
             outside = {group(scope[0]) for scope in compiled.logic.blocks}
         else:
@@ -70,39 +67,36 @@ class Check(ABC):
 
     def sensitivities(self, keys: Sequence[Key]) -> list[float]:
         """The variance of belief in the checked variable, with each candidate's states equally likely."""
-        network = self.trial.model.network
+        network = self.context.model.network
         inside = [name for source, name in keys if source is None and name in network]
         known = dict(zip(inside, self._in_network(inside), strict=True)) if self.variable in network and inside else {}
-        return [known[key[1]] if key[0] is None and key[1] in known else self._by_trial(key) for key in keys]
+        return [known[key[1]] if key[0] is None and key[1] in known else self._by_supposing(key) for key in keys]
 
     def _in_network(self, names: list[str]) -> list[float]:
-        return self.beliefs.inference.sensitivities(self.variable, names, own_report=False)
+        return self.beliefs.sensitivities(self.variable, names, None, own_report=False)
 
     def _watched(self) -> Sequence[float] | None:
         """The numbers whose variance is the sensitivity."""
         return self.beliefs.probabilities(self.variable)
 
-    def _by_trial(self, key: Key) -> float:
-        outcomes = []
+    def _by_supposing(self, key: Key) -> float:
+        levels: Sequence[int | Level] = (TRUSTED, IGNORED)  # a source is reliable, or it is not
         if key[0] is None:
-            states = range(len(self.trial.model.names[key[1]].states))
-            for state in states:
-                self.beliefs.assume(key[1], Level("", row=tuple(float(other == state) for other in states)))
+            states = range(len(self.context.model.names[key[1]].states))
+            levels = [Level("", row=tuple(float(other == state) for other in states)) for state in states]
+        outcomes = []
+        for level in levels:
+            with self.beliefs.supposing({key: level}):
                 outcomes.append(self._watched())
-        else:
-            for level in (TRUSTED, IGNORED):  # a source is reliable, or it is not
-                self.beliefs.set_level(key, level)
-                outcomes.append(self._watched())
-        self.beliefs.set_level(key, self.trial.level(key))
         return sum(fmean(column) * pvariance(column) for column in zip(*filter(None, outcomes), strict=True))
 
 
 class Conflict(Check):
     trigger = "conflict"
 
-    def __init__(self, trial: Trial, group: str) -> None:
-        super().__init__(trial, None, group)
-        self.limit = trial.model.limits.conflict
+    def __init__(self, context: Context, group: str) -> None:
+        super().__init__(context, None, group)
+        self.limit = context.model.limits.conflict
 
     def value(self) -> float:
         return self.beliefs.conflict(self.subject)
@@ -111,10 +105,10 @@ class Conflict(Check):
         return f"the conflict over {self.subject} rose to {value:.3g}, above {self.limit:g}"
 
     def candidates(self) -> list[Key]:
-        model, members = self.trial.model, self.trial.compiled.logic.members(self.subject)
+        model, members = self.context.model, self.context.compiled.logic.members(self.subject)
         declared: list[Key] = [(None, name) for name in members if name in model.defaults and name not in model.network]
-        firm = sorted(self.beliefs.worlds.firm(self.subject))
-        return declared + [key for key in firm if self.trial.level(key) == TRUSTED]
+        firm = sorted(self.beliefs.firm(self.subject))
+        return declared + [key for key in firm if self.context.level(key) == TRUSTED]
 
     def _watched(self) -> Sequence[float]:
         return (conflict := self.value()), 1 - conflict
@@ -126,19 +120,19 @@ class Impossible(Check):
     trigger = "impossible"
     limit = 0.0
 
-    def __init__(self, trial: Trial, variable: str) -> None:
-        super().__init__(trial, None, variable)
+    def __init__(self, context: Context, variable: str) -> None:
+        super().__init__(context, None, variable)
 
     @cached_property
-    def _defaults_alone(self) -> Trial:
-        state = State(stances={key: each for key, each in self.trial.state.stances.items() if key[0] is None})
-        return Trial(self.trial.compiled, state, Beliefs(self.trial.compiled, state))
+    def _defaults_alone(self) -> Beliefs:
+        stances = {key: each for key, each in self.context.state.levels.stances.items() if key[0] is None}
+        return Beliefs(self.context.compiled, State(levels=Levels(stances)))
 
     def value(self) -> float:
-        if (joint := self.beliefs.log_evidence()) == -inf:
+        if (joint := self.beliefs.log_weight()) == -inf:
             return -inf
-        self._defaults_alone.at(self.trial.tried)
-        return joint - self._defaults_alone.beliefs.log_evidence()
+        with self._defaults_alone.supposing(self.beliefs.supposed):
+            return joint - self._defaults_alone.log_weight()
 
     def passes(self) -> bool:
         return self.beliefs.possible()
@@ -157,17 +151,17 @@ class Impossible(Check):
 
     def candidates(self) -> list[Key]:
         """Only a level that rules something out can be to blame."""
-        defaults = self.trial.model.defaults
-        levels = {name: ladder[self.trial.level((None, name))] for name, ladder in defaults.items()}
+        defaults = self.context.model.defaults
+        levels = {name: ladder[self.context.level((None, name))] for name, ladder in defaults.items()}
         return [(None, name) for name, level in levels.items() if level.row is None or 0 in level.row]
 
 
 class Constraint(Check):
     trigger = "constraint"
 
-    def __init__(self, trial: Trial, position: int) -> None:
-        super().__init__(trial, None, str(position))
-        entry = trial.model.constraints[position]
+    def __init__(self, context: Context, position: int) -> None:
+        super().__init__(context, None, str(position))
+        entry = context.model.constraints[position]
         self.variable, self.state, self.limit = entry.variable, entry.state, entry.at_least
 
     def value(self) -> float:
@@ -183,8 +177,8 @@ class Constraint(Check):
         return f"{self.variable}={self.state} fell to {value:.3g}, below {self.limit:g}"
 
     def _in_network(self, names: list[str]) -> list[float]:
-        state = self.trial.model.names[self.variable].states.index(self.state)
-        return self.beliefs.inference.sensitivities(self.variable, names, state=state)
+        state = self.context.model.names[self.variable].states.index(self.state)
+        return self.beliefs.sensitivities(self.variable, names, state, own_report=True)
 
     def _watched(self) -> Sequence[float] | None:
         return ((belief := self.value()), 1 - belief) if self.beliefs.possible() else None
@@ -193,12 +187,12 @@ class Constraint(Check):
 class Distance(Check):
     trigger = "distance"
 
-    def __init__(self, trial: Trial, source: str | None, variable: str) -> None:
-        super().__init__(trial, source, variable)
-        self.limit = trial.model.limits.distance
-        channel = trial.state.channels.get((source, variable))
-        counts = channel and channel.stands and trial.level((source, variable)) != IGNORED
-        self._report = (channel, channel.likelihood) if channel and counts else None
+    def __init__(self, context: Context, source: str | None, variable: str) -> None:
+        super().__init__(context, source, variable)
+        self.limit = context.model.limits.distance
+        channel = context.state.channels.get((source, variable))
+        counts = channel and channel.stands and context.level((source, variable)) != IGNORED
+        self._report = (channel.address, channel.likelihood) if channel and counts else None
 
     def value(self) -> float:
         if self._report is None:
@@ -214,12 +208,12 @@ class Distance(Check):
         return self._report and self.beliefs.predicted(self._report[0])
 
 
-def check_of(ground: Ground, trial: Trial) -> Check:
+def check_of(ground: Ground, context: Context) -> Check:
     match ground.trigger:
         case "conflict":
-            return Conflict(trial, ground.subject)
+            return Conflict(context, ground.subject)
         case "impossible":
-            return Impossible(trial, ground.subject)
+            return Impossible(context, ground.subject)
         case "constraint":
-            return Constraint(trial, int(ground.subject))
-    return Distance(trial, ground.source, ground.subject)
+            return Constraint(context, int(ground.subject))
+    return Distance(context, ground.source, ground.subject)

@@ -5,15 +5,13 @@ distribution moves any log odds, at any levels, by no more than the spread of th
 spends that much of the slack, and while some is left every revision that was weighed would still fail.
 """
 
-from collections.abc import Mapping, Sequence
 from math import inf, log
 
 import numpy as np
 
-from stream.assess.beliefs import counted
-from stream.assess.compiled import Compiled
-from stream.assess.report import Claim
-from stream.assess.state import State
+from stream.assess.address import Claim
+from stream.assess.context import Context
+from stream.assess.report import Step
 
 _MARGIN = 1e-8
 """For the rounding of the values."""
@@ -24,25 +22,33 @@ def shortfall(best: float, needed: float) -> float:
     return log(needed / (1 - needed)) - log(best / (1 - best)) if best < needed else 0.0
 
 
-def left_after(claims: Sequence[Claim], compiled: Compiled, state: State) -> Mapping[str, float]:
-    """Each constraint's slack once these claims, which are not yet in the state, have been posted."""
-    spent = sum(_reach(claim, compiled, state) for claim in claims)
-    return {constraint: slack - spent for constraint, slack in state.slack.items() if slack > spent}
+def spend_slack(context: Context, step: Step) -> None:
+    """Before the step's claims are recorded, while the reports that they replace are at hand."""
+    levels = context.state.levels
+    if not levels.slack:
+        return
+    if step.cause in ("override", "expiry"):
+        levels.forget_slack()
+    else:
+        levels.spend_slack(sum(_reach(claim, context) for claim in step.claims))
 
 
-def _reach(claim: Claim, compiled: Compiled, state: State) -> float:
+def _reach(claim: Claim, context: Context) -> float:
     """How far it can move any log odds."""
-    variable, latest = claim.address.variable, state.channels.get(claim.key)
+    channels = context.state.channels
+    variable, latest = claim.address.variable, channels.get(claim.key)
     if latest and latest.stands and latest.content == claim.content:
         return 0.0
-    level, flat = state.level(claim.key, claim.address.start), [1.0] * len(variable.states)
-    old = counted(claim.address, latest.likelihood if latest and latest.stands else None, level) or flat
-    new = counted(claim.address, claim.likelihood, level) or flat
+    level, flat = context.level(claim.key), [1.0] * len(variable.states)
+    old = claim.address.counted(latest.likelihood if latest and latest.stands else None, level) or flat
+    new = claim.address.counted(claim.likelihood, level) or flat
     if old == new:
         return 0.0
     if variable.table is None:
         return inf
-    if variable.name in compiled.sensors and all(key[1] != variable.name or key == claim.key for key in state.channels):
+    if variable.name in context.compiled.sensors and not any(
+        key[1] == variable.name and key != claim.key for key in channels.by_key()
+    ):
         # Nothing else bears on it, so it acts only through its table, which blunts it.
         old, new = np.dot((old, new), variable.table.reshape(-1, len(flat)).T).tolist()
     ratios = [after / before if before else inf for before, after in zip(old, new, strict=True) if before or after]

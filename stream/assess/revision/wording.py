@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from stream.assess.address import Key, channel_name
+from stream.assess.compiled import Compiled
 from stream.assess.state import Channel
 from stream.messages.events import Change, Revision, Trigger
 from stream.messages.spelling import listed
@@ -10,8 +12,9 @@ from stream.model import Model
 _NAMED = 6
 
 
-def channel_name(source: str, variable: str) -> str:
-    return f"the source of {variable}" if source == variable else f"{source} on {variable}"
+def change_of(compiled: Compiled, key: Key, before: int, after: int) -> Change:
+    names = compiled.level_names(key)
+    return {"variable": key[1], "source": key[0], "from": names[before], "to": names[after]}
 
 
 def revision_of(model: Model, trigger: Trigger, changes: list[Change], why: str) -> Revision:

@@ -1,0 +1,54 @@
+"""The things that have a level, and what a report can claim of one."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from stream.model import Variable
+from stream.model.settings import Source
+
+Key = tuple[str | None, str]
+"""What has a level: a channel (source, variable), or a declared default (None, variable)."""
+
+CHANNEL_LEVELS = ("trusted", "discounted", "ignored")
+TRUSTED, DISCOUNTED, IGNORED = range(3)
+RETRACTED = '{"retract":true}'
+
+
+class Address(Struct, frozen=True, eq=False):
+    """What the model says of a channel. All PIRs share it."""
+
+    key: Key
+    source: str
+    variable: Variable
+    settings: Source
+    start: int
+    """The level at which it starts."""
+    ttl: int | None
+    likelihood_of: Callable[[str], Sequence[float]]
+    """Reads a report's content."""
+
+    def counted(self, likelihood: Sequence[float] | None, level: int) -> Sequence[float] | None:
+        """What a report with this likelihood counts as, at a level."""
+        if likelihood is None or level == IGNORED:
+            return None
+        if level == DISCOUNTED:
+            reliability = self.settings.reliability
+            return [1.0 if weight == 1 else reliability * weight + (1 - reliability) for weight in likelihood]
+        return likelihood
+
+
+class Claim(Struct, frozen=True, gc=False):
+    """What a report says on one channel: a likelihood, or else a retraction or an override."""
+
+    key: Key
+    address: Address
+    content: str
+    """As JSON, by the names of states, so that it keeps its meaning when the model changes."""
+    likelihood: Sequence[float] | None = None
+    value: float | None = None
+    pin: int | None = None
+
+
+def channel_name(source: str, variable: str) -> str:
+    return f"the source of {variable}" if source == variable else f"{source} on {variable}"

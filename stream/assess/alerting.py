@@ -1,0 +1,134 @@
+"""Whether each alert's condition holds after a step, and the words for those that fire or resolve."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from stream.assess.address import IGNORED, RETRACTED, channel_name
+from stream.assess.context import Context
+from stream.assess.report import Step
+from stream.assess.state import AlertKey
+from stream.messages.events import AlertCause, AlertChange, Revision
+from stream.messages.times import format_time
+from stream.model.settings import Alert
+
+_LOSSES = {
+    "expiry": "a report expired",
+    "retraction": "a retraction",
+    "override": "an override",
+    "health": "a faulty channel was ignored",
+    "model": "a change of model",
+}
+
+
+class _Condition(NamedTuple):
+    key: AlertKey
+    holds: bool
+    value: float | None
+    cause: AlertCause | None
+    """Where it is not that of the step."""
+    words: str
+
+
+def review_alerts(context: Context, step: Step, revisions: Sequence[Revision]) -> Sequence[AlertChange]:
+    """Bring the PIR's alerts up to date with a step, and give those that fire or resolve."""
+    alerts = context.state.alerts
+    if not (alerts.raised or context.model.alerts):
+        return ()
+    cause = _cause(step, revisions)
+    if cause == "close":
+        return _withdraw(context, alerts.raised, cause)
+    changes = _withdraw(context, _undefined(context), cause) if cause == "model" else []
+    for alert in context.model.alerts:
+        for condition in _on_health(alert, context, step) if alert.health is not None else _on_belief(alert, context):
+            since = alerts.observe(condition.key, condition.holds, context.state.clock.now, alert.wait)
+            if since is not None:
+                changes.append(_change(alert, condition, since, cause))
+    return changes
+
+
+def _cause(step: Step, revisions: Sequence[Revision]) -> AlertCause:
+    if step.cause != "report" and step.cause != "timer":
+        return step.cause
+    ignored = any(each["trigger"] == "health" and each["changes"][0]["to"] == "ignored" for each in revisions)
+    return "health" if ignored else "threshold"
+
+
+def _undefined(context: Context) -> list[AlertKey]:
+    """Those raised under an earlier model that this one cannot raise. Another state or label makes a new alert."""
+    return [
+        (name, source, variable)
+        for (name, source, variable), raised in context.state.alerts.raised.items()
+        if not any(
+            alert.name == name
+            and (alert.variable == variable if source is None else alert.covers(source))
+            and (raised.event is None or (raised.event["state"], raised.event["labels"]) == (alert.state, alert.labels))
+            for alert in context.model.alerts
+        )
+    ]
+
+
+def _withdraw(context: Context, keys: Iterable[AlertKey], cause: AlertCause) -> list[AlertChange]:
+    """Resolve alerts that have lost their PIR or their definition."""
+    why = "its PIR was closed" if cause == "close" else "the model has changed"
+    return [
+        {
+            "name": event["name"],
+            "status": "resolved",
+            "cause": cause,
+            "variable": event["variable"],
+            "state": event["state"],
+            "source": event["source"],
+            "value": None,
+            "since": event["since"],
+            "labels": event["labels"],
+            "message": f"{event['name']} resolved: {why}.",
+        }
+        for event in context.state.alerts.withdraw(keys)
+    ]
+
+
+def _on_belief(alert: Alert, context: Context) -> Iterator[_Condition]:
+    assert alert.variable is not None and alert.state is not None and alert.above is not None
+    key, value = (alert.name, None, alert.variable), context.beliefs.belief(alert.variable, alert.state)
+    firing = context.state.alerts.is_firing(key)
+    holds = value >= alert.clear_below if firing and alert.clear_below is not None else value > alert.above
+    if holds or key in context.state.alerts.raised:
+        bound = f"above {alert.above:g}" if holds else f"below {alert.clear_below or alert.above:g}"
+        yield _Condition(key, holds, value, None, f"{alert.variable}={alert.state} is at {value:.3g}, {bound}")
+
+
+def _on_health(alert: Alert, context: Context, step: Step) -> Iterator[_Condition]:
+    raised = [(source, variable) for name, source, variable in context.state.alerts.raised if name == alert.name]
+    touched = context.state.channels.by_key() if step.cause == "model" else [claim.key for claim in step.claims]
+    for source, variable in dict.fromkeys([*raised, *touched]):
+        if source is not None and alert.covers(source):
+            yield _health(alert, context, source, variable)
+
+
+def _health(alert: Alert, context: Context, source: str, variable: str) -> _Condition:
+    key, name = (alert.name, source, variable), channel_name(source, variable)
+    channel, levels = context.state.channels.get((source, variable)), context.state.levels
+    if channel and not channel.stands and channel.content != RETRACTED:
+        return _Condition(key, True, None, "expiry", f"{name} has been silent since {format_time(channel.time)}")
+    if levels.level((source, variable), 0) != IGNORED:
+        return _Condition(key, False, None, None, f"{name} is neither ignored nor overdue")
+    if fault := levels.stance((source, variable)).fault:
+        return _Condition(key, True, None, "health", f"{name} is ignored as {fault}")
+    return _Condition(key, True, None, "override", f"{name} is ignored by an override")
+
+
+def _change(alert: Alert, condition: _Condition, since: int, cause: AlertCause) -> AlertChange:
+    name, source, variable = condition.key
+    lost = "" if cause == "threshold" or alert.health else f" (after {_LOSSES[cause]})"
+    return {
+        "name": name,
+        "status": "firing" if condition.holds else "resolved",
+        "cause": condition.cause or cause,
+        "variable": variable,
+        "state": alert.state,
+        "source": source,
+        "value": condition.value,
+        "since": format_time(since),
+        "labels": dict(alert.labels),
+        "message": f"{name} {'is firing' if condition.holds else 'resolved'}: {condition.words}{lost}.",
+    }

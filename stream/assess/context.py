@@ -1,0 +1,26 @@
+"""What the parts of a step work on."""
+
+from stream.assess.address import Key
+from stream.assess.beliefs import Beliefs
+from stream.assess.compiled import Compiled
+from stream.assess.state import State
+
+
+class Context:
+    """A PIR's state, with its model and the beliefs that follow from both."""
+
+    __slots__ = ("beliefs", "compiled", "model", "name", "state")
+
+    def __init__(self, name: str, compiled: Compiled, state: State) -> None:
+        self.name = name
+        self.compiled = compiled
+        self.model = compiled.model
+        self.state = state
+        self.beliefs = Beliefs(compiled, state)
+
+    def level(self, key: Key) -> int:
+        """In the state, whatever is being supposed."""
+        return self.state.levels.level(key, self.compiled.starting_level(key))
+
+    def level_name(self, key: Key) -> str:
+        return self.compiled.level_names(key)[self.level(key)]

@@ -1,0 +1,69 @@
+"""From a report's fields to its claims."""
+
+from collections.abc import Callable, Sequence
+
+from stream.assess.address import RETRACTED, Claim, Key
+from stream.assess.compiled import Compiled
+from stream.assess.content import content_of
+from stream.messages.events import Cause
+from stream.messages.rejection import Rejection
+from stream.messages.reports import KINDS, ReportFields
+from stream.messages.spelling import listed
+
+Skip = Callable[[str, str], None]
+"""Told the model and the name of each reading that the model lacks."""
+
+_ANY_KIND = frozenset(KINDS)
+
+
+def read_claims(
+    fields: ReportFields, compiled: Compiled, skip: Skip
+) -> tuple[Cause, Sequence[Claim], Sequence[Rejection]]:
+    """What kind of report it is, its claims, and why any of its readings gave none. Raises Rejection."""
+    kind = _kind(fields)
+    if kind == "close":
+        return "close", (), ()
+    if kind == "readings":
+        return "report", *_read_bundle(fields, compiled, skip)
+    address = compiled.address(fields.get("source"), fields["variable"])
+    if kind == "level":
+        key = address.key if "source" in fields else (None, address.variable.name)
+        return "override", [compiled.override(key, fields["level"])], ()
+    if kind == "retract":
+        return "retraction", [Claim(address.key, address, RETRACTED)], ()
+    return "report", [compiled.claim_saying(address, kind, fields.get(kind), fields.get("confidence"))], ()
+
+
+def _kind(fields: ReportFields) -> str:
+    given = _ANY_KIND.intersection(fields)
+    if "retract" in given or "close" in given:
+        given = frozenset(kind for kind in given if kind not in ("retract", "close") or fields.get(kind))
+    if len(given) != 1:
+        found = listed([kind for kind in KINDS if kind in given])
+        raise Rejection("malformed", f"A report holds exactly one of {listed(KINDS)}; this has {found}.")
+    (kind,) = given
+    if ("variable" in fields) == (kind in ("readings", "close")):
+        raise Rejection(
+            "malformed", f"A report with {kind} {'takes no' if 'variable' in fields else 'needs a'} variable."
+        )
+    if "confidence" in fields and kind not in ("state", "value"):
+        raise Rejection("malformed", f"confidence goes with state or value, not with {kind}.")
+    return kind
+
+
+def _read_bundle(fields: ReportFields, compiled: Compiled, skip: Skip) -> tuple[list[Claim], list[Rejection]]:
+    claims: dict[Key, Claim] = {}
+    rejections = []
+    source = fields.get("source")
+    for name, reading in fields["readings"].items():
+        if compiled.spelling.index(name) is None:
+            skip(compiled.model.name, name)
+        elif reading is not None:
+            address = compiled.address(source, name)
+            if address.key in claims:
+                raise Rejection("malformed", f"The readings name {address.variable.name} twice.")
+            try:
+                claims[address.key] = compiled.claim(address, content_of(address.variable, reading))
+            except Rejection as rejection:
+                rejections.append(rejection)
+    return [*claims.values()], rejections

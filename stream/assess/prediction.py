@@ -1,0 +1,40 @@
+"""Das and Lawless's check of a report against what all the other reports predict."""
+
+# ruff: noqa: B905 (passing `strict` to zip costs a twentieth of a report's time)
+
+from collections.abc import Sequence
+from math import dist
+
+from stream.assess.address import Claim
+from stream.assess.context import Context
+from stream.messages.events import Reading
+from stream.network import rounded
+
+
+def distance(predicted: Sequence[float], likelihood: Sequence[float]) -> float:
+    total = sum(likelihood)
+    return rounded(dist(predicted, [weight / total for weight in likelihood]))
+
+
+def check_against_prediction(context: Context, claims: Sequence[Claim]) -> list[Reading]:
+    """A reading for each channel that the claims touch."""
+    readings: list[Reading] = []
+    for claim in claims:
+        (source, name), likelihood = claim.key, claim.likelihood
+        if source is None:
+            continue
+        expected, how_far = None, None
+        if likelihood is not None and (predicted := context.beliefs.predicted(claim.address)) is not None:
+            expected, how_far = dict(zip(claim.address.variable.states, predicted)), distance(predicted, likelihood)
+        surprising = how_far is not None and how_far > context.model.limits.distance
+        readings.append(
+            {"source": source, "variable": name, "predicted": expected, "distance": how_far, "surprising": surprising}
+        )
+    return readings
+
+
+def check_again(context: Context, claims: Sequence[Claim], readings: list[Reading]) -> list[Reading]:
+    """After a revision. A reading had no prediction if the other reports were impossible at the earlier levels."""
+    if all(reading["predicted"] for reading in readings):
+        return readings
+    return [old if old["predicted"] else new for old, new in zip(readings, check_against_prediction(context, claims))]

@@ -1,0 +1,69 @@
+"""Restoring consistency: the conflict check, and then the check that the reports are possible at all."""
+
+from collections.abc import Iterable, Sequence
+
+from stream.assess.address import DISCOUNTED, TRUSTED, Claim, Key
+from stream.assess.report import Step
+from stream.assess.revision.checks import Conflict, Impossible
+from stream.assess.revision.nogoods import contradicting
+from stream.assess.revision.reviser import Reviser
+from stream.assess.revision.search import Search, lower_levels, movable
+from stream.assess.revision.wording import contradiction
+from stream.messages.rejection import Rejection
+
+
+class Contradiction(Rejection):
+    """No revision makes the reports on these channels possible together."""
+
+    def __init__(self, keys: Sequence[Key], message: str) -> None:
+        super().__init__("impossible", message)
+        self.keys = keys
+
+    def innocent(self, claims: Sequence[Claim]) -> Sequence[Claim] | None:
+        """The claims that had no part in it, which can be posted without the others. None if that is none or all."""
+        kept = [claim for claim in claims if claim.key not in self.keys]
+        return kept if 0 < len(kept) < len(claims) else None
+
+
+def resolve_conflicts(reviser: Reviser, step: Step) -> None:
+    context = reviser.context
+    if context.beliefs.conflict() <= context.model.limits.conflict:
+        return
+    groups = [context.compiled.logic.group(claim.key[1]) for claim in step.claims]
+    if step.cause == "model" or not context.state.output.is_open:  # the model may conflict with itself
+        groups += context.compiled.groups
+    pass_conflict_checks(reviser, dict.fromkeys(groups))
+
+
+def resolve_impossibility(reviser: Reviser, step: Step) -> None:
+    beliefs = reviser.context.beliefs
+    if beliefs.watched() is not None and beliefs.conflict() < 1:  # the update needs both anyway
+        return
+    make_possible(reviser, step.claims[0].key[1] if step.claims else next(iter(reviser.context.model.variables)))
+
+
+def pass_conflict_checks(reviser: Reviser, groups: Iterable[str]) -> None:
+    """As far as they can be passed."""
+    for group in groups:
+        check = Conflict(reviser.context, group)
+        if reviser.fails(check) and (candidates := movable(check, check.candidates())):
+            implicated = reviser.context.beliefs.implicated(group)
+            channels = [key for key in implicated if key[0] is not None]
+            search = Search(check, candidates)
+            if not reviser.revise(search, channels) and (suspects := [key for key in candidates if key in implicated]):
+                reviser.make(search, {key: lower_levels(check, key)[0] for key in suspects}, channels)
+
+
+def make_possible(reviser: Reviser, variable: str) -> None:
+    """Declared defaults give way first, then trusted channels. Raises Contradiction if that is not enough."""
+    context = reviser.context
+    check = Impossible(context, variable)
+    while reviser.fails(check):
+        channels = contradicting(context)
+        search = Search(check, movable(check, check.candidates()))
+        if reviser.revise(search, channels):
+            continue
+        trusted = [key for key in channels if context.level(key) == TRUSTED and not context.state.levels.is_pinned(key)]
+        if not trusted:
+            raise Contradiction(channels, contradiction([context.state.channels[key] for key in channels]))
+        reviser.make(search, dict.fromkeys(trusted, DISCOUNTED), channels)

@@ -1,0 +1,105 @@
+"""The one place where a step changes levels, and keeps the revisions that say so."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from stream.assess.address import Key
+from stream.assess.context import Context
+from stream.assess.revision.checks import Check
+from stream.assess.revision.reinstatement import Reinstatement, inherited
+from stream.assess.revision.search import Moves, Search
+from stream.assess.revision.wording import change_of, revision_of
+from stream.assess.state import Stance
+from stream.messages.events import Change, Revision, Trigger
+
+
+class Reviser:
+    __slots__ = ("_returnable", "context", "moved", "revisions")
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.revisions: list[Revision] = []
+        self.moved: frozenset[Key] = frozenset()
+        """What a check has moved down in this step, and so cannot return in it."""
+        self._returnable: Moves | None = None
+        """The declared defaults that can return from the present levels, once that is known."""
+
+    def move(self, key: Key, stance: Stance) -> Change:
+        context, before = self.context, self.context.level(key)
+        context.state.levels.move(key, stance)
+        context.beliefs.refresh(key)
+        self._returnable = None
+        return change_of(context.compiled, key, before, context.level(key))
+
+    def tell(self, trigger: Trigger, changes: list[Change], why: str) -> Revision:
+        self.revisions.append(revision_of(self.context.model, trigger, changes, why))
+        return self.revisions[-1]
+
+    def fails(self, check: Check) -> bool:
+        """An earlier revision may be all that is in the way. Then it returns, and nothing more gives way."""
+        if check.passes():
+            return False
+        if not (returnable := self._returnable_with(())):
+            return True
+        with self.context.beliefs.supposing(returnable):
+            if not check.passes():
+                return True
+        self._move_back(returnable)
+        return False
+
+    def revise(self, search: Search, nogood: Collection[Key] = ()) -> bool:
+        """Make the least revision that passes the search's check, if there is one."""
+        if moves := search.recover():
+            self.make(search, moves, nogood)
+        return bool(moves)
+
+    def make(self, search: Search, moves: Moves, nogood: Collection[Key]) -> None:
+        check, state = search.check, self.context.state
+        before, alternatives = check.value(), search.alternatives(moves)
+        changes = [
+            self.move(key, Stance((*state.levels.stance(key).grounds, check.ground(level))))
+            for key, level in moves.items()
+        ]
+        self.moved |= moves.keys()
+        reports = sorted((state.channels[key] for key in nogood), key=lambda channel: (channel.time, channel.id))
+        self.tell(check.trigger, changes, check.describe(before)).update(
+            {
+                "checked": check.variable,
+                "limit": check.limit,
+                "before": check.shown(before),
+                "after": check.shown(check.value()),
+                "ranking": search.ranks(),
+                "alternatives": alternatives,
+                "nogood": list(dict.fromkeys(channel.id for channel in reports)),
+            }
+        )
+
+    def reinstate(self, channels: Collection[Key]) -> None:
+        """Those of the declared defaults, and of these channels, that can return."""
+        if returnable := self._returnable_with(channels):
+            self._move_back(returnable)
+
+    def _returnable_with(self, channels: Collection[Key]) -> Moves:
+        if channels or self._returnable is None:
+            stances = self.context.state.levels.stances
+            declared = [key for key, stance in stances.items() if key[0] is None and stance.pin is None]
+            keys = [key for key in (*declared, *channels) if key not in self.moved]
+            self._returnable = Reinstatement(self.context, keys).find() if keys else {}
+        return self._returnable
+
+    def _move_back(self, moves: Moves) -> None:
+        levels = self.context.state.levels
+        freed = {ground for key in moves for ground in levels.stance(key).grounds if ground.trigger == "distance"}
+        changes = []
+        for key, level in moves.items():
+            # The checks that moved it past this level still account for its being there.
+            kept = dict.fromkeys(replace(each, level=min(each.level, level)) for each in levels.stance(key).grounds)
+            changes.append(self.move(key, Stance(tuple(kept) if level else ())))
+        for key, stance in levels.stances.items() if freed else ():
+            if key[0] is None and stance.pin is None:
+                taken = dict.fromkeys(inherited(self.context, key, sorted(freed)))
+                levels.note(key, replace(stance, grounds=(*stance.grounds, *taken)))
+        if self.revisions and self.revisions[-1]["trigger"] == "reinstated":
+            changes = self.revisions.pop()["changes"] + changes
+        self.tell("reinstated", changes, f"the reports no longer speak against {'it' if len(changes) == 1 else 'them'}")

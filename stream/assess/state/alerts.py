@@ -1,0 +1,63 @@
+"""The alerts whose conditions hold. Each waits for its `for`, fires, and resolves when its condition ends."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stream.assess.state.clock import NEVER
+from stream.messages.events import AlertEvent
+from stream.model.settings import Alert
+
+AlertKey = tuple[str, str | None, str]
+"""An alert's name, source and variable."""
+
+
+class Raised(Struct, frozen=True, array_like=True):
+    """An alert whose condition holds. It has an event once it has fired."""
+
+    since: int
+    event: AlertEvent | None = None
+
+
+class Alerts(Struct, eq=False):
+    raised: Mapping[AlertKey, Raised] = {}
+
+    def is_firing(self, key: AlertKey) -> bool:
+        return key in self.raised and self.raised[key].event is not None
+
+    def firing(self) -> list[AlertEvent]:
+        """The event with which each fired."""
+        return [raised.event for raised in self.raised.values() if raised.event]
+
+    def next_due(self, alerts: Sequence[Alert]) -> int:
+        """When the first of those that are waiting will fire."""
+        waits = {alert.name: alert.wait for alert in alerts}
+        return min((each.since + waits[key[0]] for key, each in self.raised.items() if not each.event), default=NEVER)
+
+    def observe(self, key: AlertKey, holds: bool, now: int, wait: int) -> int | None:
+        """Take in whether a condition holds. If its alert fires or resolves now, gives when the condition began."""
+        raised = self.raised.get(key)
+        if not holds:
+            return raised.since if raised and self.withdraw([key]) else None
+        if raised is None:
+            self.raised = {**self.raised, key: (raised := Raised(now))}
+        return raised.since if raised.event is None and now - raised.since >= wait else None
+
+    def withdraw(self, keys: Iterable[AlertKey]) -> list[AlertEvent]:
+        """Drop these, and give the events of those that had fired."""
+        kept = dict(self.raised)
+        events = [event for key in keys if (event := kept.pop(key).event)]
+        self.raised = kept
+        return events
+
+    def note_sent(self, events: Iterable[AlertEvent]) -> None:
+        raised = dict(self.raised)
+        for event in events:
+            if event["status"] == "firing":
+                key = event["name"], event["source"], event["variable"]
+                raised[key] = replace(raised[key], event=event)
+        self.raised = raised
+
+    def stored(self) -> list[tuple[AlertKey, Raised]]:
+        return [*self.raised.items()]

@@ -1,0 +1,89 @@
+"""The level at which each default and channel is held, and why."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from stream.assess.address import IGNORED, Key
+from stream.messages.events import Fault
+
+
+class Ground(Struct, frozen=True, order=True, array_like=True):
+    """The check that moved a default or a channel down to `level`."""
+
+    level: int
+    trigger: str
+    source: str | None
+    subject: str
+    """The variable, the group or the constraint's position that was checked."""
+
+    @property
+    def check(self) -> tuple[str, str | None, str]:
+        return self.trigger, self.source, self.subject
+
+
+class Stance(Struct, frozen=True, array_like=True):
+    """How a default or a channel is held. A pin comes before a fault, and a fault before the grounds."""
+
+    grounds: tuple[Ground, ...] = ()
+    pin: int | None = None
+    calm: int = 0
+    """A discounted channel's reports in a row that were in no nogood."""
+    fault: Fault | None = None
+
+
+_AS_IT_STARTED = Stance()
+
+
+class StoredLevels(Struct):
+    stances: list[tuple[Key, Stance]]
+    slack: Mapping[str, float]
+
+
+class Levels(Struct, eq=False):
+    stances: Mapping[Key, Stance] = {}
+    """Defaults and channels that are pinned or off their starting level, including channels ignored as faulty."""
+    slack: Mapping[str, float] = {}
+    """For each constraint that no revision could meet, by its position, how far out of reach it still is."""
+
+    def level(self, key: Key, start: int) -> int:
+        if (stance := self.stances.get(key)) is None:
+            return start
+        if stance.pin is not None:
+            return stance.pin
+        if stance.fault:
+            return IGNORED
+        return stance.grounds[-1].level if stance.grounds else start
+
+    def stance(self, key: Key) -> Stance:
+        return self.stances.get(key, _AS_IT_STARTED)
+
+    def is_pinned(self, key: Key) -> bool:
+        return self.stance(key).pin is not None
+
+    def move(self, key: Key, stance: Stance) -> None:
+        """Take a stance that may put it at another level. Any constraint may then be within reach."""
+        self.note(key, stance)
+        self.forget_slack()
+
+    def note(self, key: Key, stance: Stance) -> None:
+        """Take a stance that leaves it at its level."""
+        stances = {**self.stances, key: stance}
+        if stance == _AS_IT_STARTED:
+            del stances[key]
+        self.stances = stances
+
+    def start_afresh(self, pins: Mapping[Key, int]) -> None:
+        self.stances, self.slack = {key: Stance(pin=pin) for key, pin in pins.items()}, {}
+
+    def put_off(self, constraint: str, slack: float) -> None:
+        self.slack = {**self.slack, constraint: slack}
+
+    def spend_slack(self, spent: float) -> None:
+        self.slack = {constraint: slack - spent for constraint, slack in self.slack.items() if slack > spent}
+
+    def forget_slack(self) -> None:
+        self.slack = {}
+
+    def stored(self) -> StoredLevels:
+        return StoredLevels([*self.stances.items()], self.slack)

@@ -1,0 +1,84 @@
+"""What a PIR has told the world."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from stream.assess.address import Key
+from stream.messages.events import Cause, Reading, RevisedDefault
+from stream.model.settings import Publish
+
+_KEPT_REVISIONS = 16
+
+
+class Outcome(Struct, frozen=True, array_like=True):
+    """What a step's update says that cannot be worked out again."""
+
+    cause: Cause
+    report: str | None
+    readings: list[Reading]
+    meta: Any
+    conflict: float
+    lead: Sequence[float]
+    """The probabilities of the first watched variable, or its beliefs."""
+
+
+class Sent(Struct, frozen=True, array_like=True, gc=False):
+    """An update that was sent."""
+
+    sequence: int = 0
+    time: int = 0
+    numbers: Sequence[float] = ()
+    """Under `publish`, every watched number."""
+
+
+class Output(Struct):
+    sequence: int = 0
+    """Of the latest event."""
+    latest: Outcome | None = None
+    """Of the latest step, whether or not its update was sent."""
+    sent: Sent = Sent()
+    revisions: tuple[RevisedDefault, ...] = ()
+    """The latest revision, after the earlier ones that are still in force."""
+
+    @property
+    def is_open(self) -> bool:
+        """False before a PIR's first step, and while it is closed."""
+        return self.latest is not None and self.latest.cause != "close"
+
+    def is_news(self, policy: Publish, now: int, numbers: Sequence[float]) -> bool:
+        sent = self.sent
+        if len(sent.numbers) != len(numbers) or not sent.time:
+            return True
+        if policy.every is not None and now - sent.time >= policy.every:
+            return True
+        if policy.change is None:
+            return policy.every is None
+        moved = max((abs(new - old) for new, old in zip(numbers, sent.numbers, strict=True)), default=0)
+        return moved > 0 and moved >= policy.change - 1e-12
+
+    def note_step(self, outcome: Outcome) -> None:
+        self.latest = outcome
+
+    def next_sequence(self) -> int:
+        self.sequence += 1
+        return self.sequence
+
+    def note_update(self, now: int, numbers: Sequence[float]) -> None:
+        self.sequence += 1
+        self.sent = Sent(self.sequence, now, numbers)
+
+    def note_revision(self, latest: RevisedDefault, revised: Collection[Key]) -> None:
+        """Keep it, with the newest revision that accounts for each of the others that are `revised`."""
+        kept: list[RevisedDefault] = []
+        unexplained = set(revised)
+        for revision in (latest, *reversed(self.revisions)):
+            keys = [(change["source"], change["variable"]) for change in revision["changes"]]
+            if not kept or not unexplained.isdisjoint(keys):
+                kept.append(revision)
+                unexplained.difference_update(keys)
+        self.revisions = tuple(reversed(kept[:_KEPT_REVISIONS]))
+
+    def forget_revisions(self) -> None:
+        self.revisions = ()

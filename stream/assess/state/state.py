@@ -1,0 +1,37 @@
+"""The parts of a PIR's state, together."""
+
+from msgspec import Struct, field
+from msgspec.structs import astuple, replace
+
+from stream.assess.report import Report
+from stream.assess.state.alerts import Alerts
+from stream.assess.state.channels import Channels
+from stream.assess.state.clock import Clock
+from stream.assess.state.levels import Levels
+from stream.assess.state.output import Output
+
+
+class State(Struct, eq=False):
+    clock: Clock = field(default_factory=Clock)
+    channels: Channels = field(default_factory=Channels)
+    overrides: Channels = field(default_factory=Channels)
+    """Kept apart, so that an analyst's report never makes a sensor's stale."""
+    levels: Levels = field(default_factory=Levels)
+    alerts: Alerts = field(default_factory=Alerts)
+    output: Output = field(default_factory=Output)
+
+    def channels_for(self, report: Report) -> Channels:
+        return self.overrides if report.cause == "override" else self.channels
+
+    def snapshot(self) -> "State":
+        """A copy. Changing either has no effect on the other."""
+        return State(*map(replace, astuple(self)))
+
+    def restore(self, snapshot: "State") -> None:
+        """Go back to a snapshot, which must not be used again."""
+        self.clock, self.channels, self.overrides, self.levels, self.alerts, self.output = astuple(snapshot)
+
+    def close(self) -> None:
+        """Drop all but the clock, the sequence, and the alerts, which have yet to be resolved."""
+        self.clock.close()
+        self.restore(State(self.clock, alerts=self.alerts, output=Output(self.output.sequence)))

@@ -1,0 +1,81 @@
+"""A PIR's state as bytes: versioned JSON that names things as the model does, so that it outlives the model."""
+
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+from typing_extensions import TypedDict
+
+from stream.assess.compiled import Compiled
+from stream.assess.state import format1
+from stream.assess.state.alerts import AlertKey, Alerts, Raised
+from stream.assess.state.channels import Channels, StoredChannel
+from stream.assess.state.clock import Clock
+from stream.assess.state.levels import Levels, StoredLevels
+from stream.assess.state.output import Output
+from stream.assess.state.state import State
+from stream.messages.rejection import Rejection
+
+FORMAT = 2
+
+
+class StateError(Exception):
+    """Stored state cannot be used."""
+
+
+class Answer(TypedDict):
+    variable: str
+    state: str
+    value: float
+
+
+class Stored(Struct):
+    model: str
+    """The hash of the model that it was stored under."""
+    run: int
+    answer: Answer | None
+    """For a list of PIRs, which is made without their models."""
+    clock: Clock
+    channels: list[StoredChannel]
+    overrides: list[StoredChannel]
+    levels: StoredLevels
+    alerts: list[tuple[AlertKey, Raised]]
+    output: Output
+    format: int = FORMAT
+
+    def state(self, compiled: Compiled | None) -> State:
+        """Channels on variables that the model lacks are left out, and with no model all are."""
+        channels, overrides = (_channels(each, compiled) for each in (self.channels, self.overrides))
+        levels = Levels(dict(self.levels.stances), self.levels.slack)
+        return State(self.clock, channels, overrides, levels, Alerts(dict(self.alerts)), self.output)
+
+
+class _Versioned(Struct):
+    format: int
+
+
+def encode(compiled: Compiled, state: State, answer: Answer | None) -> bytes:
+    parts = state.channels.stored(), state.overrides.stored(), state.levels.stored(), state.alerts.stored()
+    return msgspec.json.encode(Stored(compiled.model.digest, compiled.run, answer, state.clock, *parts, state.output))
+
+
+def decode(pir: str, stored: bytes) -> Stored:
+    try:
+        version = msgspec.json.decode(stored, type=_Versioned).format
+        if version == FORMAT:
+            return msgspec.json.decode(stored, type=Stored)
+        if version == 1:
+            return msgspec.convert(format1.upgraded(msgspec.json.decode(stored)), Stored)
+    except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
+        raise StateError(f"What is stored for {pir} is not the state of a PIR: {error}.") from None
+    raise StateError(f"The state of {pir} has format {version}, and this release reads up to {FORMAT}. Upgrade it.")
+
+
+def _channels(stored: list[StoredChannel], compiled: Compiled | None) -> Channels:
+    channels = {}
+    if compiled:
+        for each in stored:
+            with suppress(Rejection):
+                address = compiled.address(*each.key)
+                channels[(None, address.variable.name) if each.key[0] is None else address.key] = each.at(address)
+    return Channels.of(channels)
