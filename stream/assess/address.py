@@ -39,7 +39,7 @@ class Address(Struct, frozen=True, eq=False):
 
 
 class Claim(Struct, frozen=True, gc=False):
-    """What a report says on one channel: a likelihood, or else a retraction or an override."""
+    """What a report says on one channel: a likelihood, or else that it has no reading, a retraction or an override."""
 
     key: Key
     address: Address
@@ -48,6 +48,8 @@ class Claim(Struct, frozen=True, gc=False):
     likelihood: Sequence[float] | None = None
     value: float | None = None
     pin: int | None = None
+    invalid: str | None = None
+    """What was sent in place of a measurement."""
 
 
 def channel_name(source: str, variable: str) -> str:

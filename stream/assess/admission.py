@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from stream.assess.address import Claim, Key
-from stream.assess.report import Report
+from stream.assess.context import Context
+from stream.assess.report import Report, Step
 from stream.assess.state import Channel, Channels, Clock, State
-from stream.messages.events import Reason
+from stream.messages.events import AlertChange, Reason
 from stream.messages.rejection import Rejection
 from stream.messages.spelling import listed
-from stream.messages.times import format_time
-from stream.model import Model
+from stream.messages.times import SECOND, format_time
 
 MAX_CHANNELS = 10_000
 
@@ -45,12 +45,22 @@ def make_room(state: State, channels: Channels) -> None:
         channels.forget(_spare(state, channels)[:excess])
 
 
-def forget_expired(state: State, model: Model, keys: Sequence[Key]) -> None:
-    """Any report older than an expired one has expired too, so only health needs the channel to be remembered."""
+def forget_expired(context: Context, step: Step, alerts: Sequence[AlertChange]) -> None:
+    """Drop the channels that have just expired, or that were kept for an alert that has just resolved.
+
+    A report that is older than an expired one has expired too, so a channel is seldom needed to refuse it.
+    """
+    if step.cause != "expiry" and not alerts:
+        return
+    state, model = context.state, context.model
+    resolved = any(each["status"] == "resolved" and each["source"] is None for each in alerts)
+    keys = state.channels.by_key() if resolved else [claim.key for claim in step.claims if step.cause == "expiry"]
+    on_belief = any(source is None for _, source, _ in state.alerts.raised)
 
     def is_needed(channel: Channel) -> bool:
-        alerted = any(alert.covers(channel.source) for alert in model.alerts)
-        return alerted or bool(channel.address.settings.health) or channel.key in state.levels.stances
+        if not channel.is_overdue or channel.ahead or channel.key in state.levels.stances:
+            return True
+        return model.minds_health(channel.source, channel.address.settings) or (on_belief and channel.loss is not None)
 
     state.channels.forget([key for key in keys if not is_needed(state.channels[key])])
 
@@ -58,15 +68,29 @@ def forget_expired(state: State, model: Model, keys: Sequence[Key]) -> None:
 def _against(claim: Claim, report: Report, latest: Channel | None, clock: Clock) -> tuple[Reason, str] | None:
     time, ttl = report.time, claim.address.ttl
     if time < clock.floor:
-        return "stale", f"the PIR was closed after a later report, of {format_time(clock.floor)}"
-    if latest and time <= latest.time:
-        if time < latest.time:
-            return "stale", f"the channel has a later report, of {format_time(latest.time)}"
+        return "stale", f"the PIR was closed after a later report, of {format_time(min(clock.floor, clock.reported))}"
+    if latest and (time <= latest.time or latest.ahead):
         if latest.has_accepted(report, claim):
             return "duplicate", "the same report was already accepted"
-    if ttl is not None and claim.likelihood is not None and time + ttl < clock.now:
-        return "stale", f"it expired at {format_time(time + ttl)}"
+        if time < latest.time or _was_overtaken(report, claim, latest):
+            return "stale", f"the channel has a later report, of {format_time(latest.time)}"
+    if ttl is not None and report.cause == "report" and clock.has_passed(time + ttl):
+        return "stale", f"it expired at {format_time(time + ttl)}{_slow_clock(report, clock, ttl)}"
     return None
+
+
+def _was_overtaken(report: Report, claim: Claim, latest: Channel) -> bool:
+    """While a source's clock is fast its reports are timed by arrival, but their own dates still tell their order."""
+    is_fast = report.dated is not None and report.time < report.dated < latest.dated
+    return is_fast and claim.address.settings.time == "report"
+
+
+def _slow_clock(report: Report, clock: Clock, ttl: int) -> str:
+    if clock.anchor is None or report.skew is None or (behind := clock.anchor.skew - report.skew) <= ttl:
+        return ""
+    return (
+        f" (it is {behind / SECOND:,.0f} s behind the feed; if that is a slow clock, give the source `time: arrival`)"
+    )
 
 
 def _against_closing(state: State, report: Report) -> Rejection | None:

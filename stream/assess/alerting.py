@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from stream.assess.address import IGNORED, RETRACTED, channel_name
+from stream.assess.address import IGNORED, channel_name
 from stream.assess.context import Context
+from stream.assess.losses import belief_before_losses
 from stream.assess.report import Step
 from stream.assess.state import AlertKey
 from stream.messages.events import AlertCause, AlertChange, Revision
@@ -27,20 +28,23 @@ class _Condition(NamedTuple):
     cause: AlertCause | None
     """Where it is not that of the step."""
     words: str
+    no_data: bool = False
 
 
 def review_alerts(context: Context, step: Step, revisions: Sequence[Revision]) -> Sequence[AlertChange]:
     """Bring the PIR's alerts up to date with a step, and give those that fire or resolve."""
-    alerts = context.state.alerts
-    if not (alerts.raised or context.model.alerts):
+    state = context.state
+    if not (state.alerts.raised or context.model.alerts):
         return ()
     cause = _cause(step, revisions)
     if cause == "close":
-        return _withdraw(context, alerts.raised, cause)
+        return _withdraw(context, state.alerts.raised, cause)
     changes = _withdraw(context, _undefined(context), cause) if cause == "model" else []
     for alert in context.model.alerts:
-        for condition in _on_health(alert, context, step) if alert.health is not None else _on_belief(alert, context):
-            since = alerts.observe(condition.key, condition.holds, context.state.clock.now, alert.wait)
+        for condition in (
+            _on_health(alert, context, step) if alert.health is not None else _on_belief(alert, context, step)
+        ):
+            since = state.alerts.observe(condition.key, condition.holds, condition.no_data, state.clock.now, alert.wait)
             if since is not None:
                 changes.append(_change(alert, condition, since, cause))
     return changes
@@ -87,14 +91,26 @@ def _withdraw(context: Context, keys: Iterable[AlertKey], cause: AlertCause) -> 
     ]
 
 
-def _on_belief(alert: Alert, context: Context) -> Iterator[_Condition]:
+def _on_belief(alert: Alert, context: Context, step: Step) -> Iterator[_Condition]:
     assert alert.variable is not None and alert.state is not None and alert.above is not None
     key, value = (alert.name, None, alert.variable), context.beliefs.belief(alert.variable, alert.state)
-    firing = context.state.alerts.is_firing(key)
-    holds = value >= alert.clear_below if firing and alert.clear_below is not None else value > alert.above
-    if holds or key in context.state.alerts.raised:
-        bound = f"above {alert.above:g}" if holds else f"below {alert.clear_below or alert.above:g}"
-        yield _Condition(key, holds, value, None, f"{alert.variable}={alert.state} is at {value:.3g}, {bound}")
+    raised = context.state.alerts.raised.get(key)
+    if raised is None and value <= alert.above:
+        return
+    firing, words = raised is not None and raised.event is not None, f"{alert.variable}={alert.state} is at {value:.3g}"
+    if alert.holds_at(value, firing):
+        yield _Condition(key, True, value, None, f"{words}, above {alert.above:g}")
+    elif (
+        raised
+        and alert.no_data == "keep"
+        and alert.holds_at(belief_before_losses(context, alert.variable, alert.state, raised) or 0, firing)
+    ):
+        yield _Condition(key, True, value, None, f"{words}, but only for lack of data", no_data=True)
+    else:
+        unread = alert.no_data == "resolve" and any(claim.invalid is not None for claim in step.claims)
+        yield _Condition(
+            key, False, value, "health" if unread else None, f"{words}, below {alert.clear_below or alert.above:g}"
+        )
 
 
 def _on_health(alert: Alert, context: Context, step: Step) -> Iterator[_Condition]:
@@ -108,7 +124,9 @@ def _on_health(alert: Alert, context: Context, step: Step) -> Iterator[_Conditio
 def _health(alert: Alert, context: Context, source: str, variable: str) -> _Condition:
     key, name = (alert.name, source, variable), channel_name(source, variable)
     channel, levels = context.state.channels.get((source, variable)), context.state.levels
-    if channel and not channel.stands and channel.content != RETRACTED:
+    if channel and channel.invalid and key in context.state.alerts.raised:
+        return _Condition(key, True, None, "health", f"{name} still has no reading")
+    if channel and channel.is_overdue:
         return _Condition(key, True, None, "expiry", f"{name} has been silent since {format_time(channel.time)}")
     if levels.level((source, variable), 0) != IGNORED:
         return _Condition(key, False, None, None, f"{name} is neither ignored nor overdue")

@@ -7,10 +7,11 @@ from functools import partial
 
 from stream.assess.beliefs import Beliefs
 from stream.assess.compiled import Compiled
-from stream.assess.events import rejection_of, standing_of, update_of
+from stream.assess.events import rejection_of, skews_of, standing_of, update_of
 from stream.assess.intake import Payload, Reader
 from stream.assess.migration import migrate
 from stream.assess.pir import Pir
+from stream.assess.publishing import lead_of
 from stream.assess.report import Arrival, Envelope, Report, Unusable
 from stream.assess.state import Outcome, State, storage
 from stream.assess.state.storage import StateError
@@ -112,7 +113,7 @@ class Assessor:
         """For a live service that has caught up: move each PIR's clock on by as long as it has been silent."""
         events: list[Event] = []
         for pir in self._pirs.values():
-            if (time := pir.state.clock.after_silence(now - self._lateness)) is not None and pir.timers.earliest < time:
+            if (time := pir.state.clock.running_time(now - self._lateness)) is not None and pir.timers.earliest < time:
                 before = pir.state.output.latest
                 events += pir.advance(time)
                 self._keep(pir, before)
@@ -139,7 +140,8 @@ class Assessor:
         """The latest update, with the reports that stand."""
         if (pir := self._pirs.get(name)) is None:
             return None
-        status: Status = {**update_of(pir.context()), "standing": standing_of(pir.context())}
+        context = pir.context()
+        status: Status = {**update_of(context), "standing": standing_of(context), "skews": skews_of(pir.state)}
         self._count_cache(pir)
         return status
 
@@ -175,6 +177,9 @@ class Assessor:
             return []
         pir = self._pirs[name] = Pir(name, compiled, document.state(compiled))
         if document.model == compiled.model.digest:
+            if not document.watched_as(compiled):
+                pir.state.output.note_watch(lead_of(pir.context()))
+                self._keep(pir, None)
             return []
         events = migrate(pir)
         self._keep(pir, None)

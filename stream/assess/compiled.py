@@ -1,17 +1,19 @@
 """What all the PIRs of a model share. Every cache of the model's is here, and goes when the model does."""
 
+from collections import Counter
 from functools import cached_property, lru_cache, partial
 from itertools import count
 from typing import Any
+from zlib import crc32
 
 import orjson
 
 from stream.assess.address import CHANNEL_LEVELS, DISCOUNTED, TRUSTED, Address, Claim, Key
-from stream.assess.content import Content, content_of, likelihood_of
+from stream.assess.content import Content, content_of, likelihood_of, state_content
 from stream.assess.health import Witnesses
 from stream.atms import Logic
 from stream.messages.rejection import Rejection
-from stream.messages.spelling import Spelling, hint, listed
+from stream.messages.spelling import Spelling, bare, hint, listed
 from stream.model import Model
 from stream.network import Network
 
@@ -37,8 +39,13 @@ class Compiled:
         self.supported = [model.names[name] for name in model.watch if name in self.in_logic]
         self.lead = model.names[model.watch[0]] if model.watch else None
         """The variable whose answer stands for a PIR's in a list."""
+        self.watch = crc32(ascii(model.watch).encode())
+        """Tells one `watch` from another, since an option can change it without changing the model's hash."""
         self.spelling = Spelling(model.names)
         self._sources = Spelling(model.sources.keys() | model.variables.keys())
+        bares = Counter(map(bare, model.sources))
+        self._bare_sources = {bare(name): name for name in model.sources if bares[bare(name)] == 1}
+        self.takes_arrivals = any(source.time == "arrival" for source in model.sources.values())
         self.address = lru_cache(maxsize=1 << 16)(self._address)
         self._named_claim = lru_cache(maxsize=1 << 12)(self._claim_saying)
         self._likelihood = lru_cache(maxsize=1 << 14)(
@@ -62,6 +69,8 @@ class Compiled:
         variable = address.variable
         if variable.name in self.model.tokens:
             raise Rejection("unknown-variable", f"{variable.name} is a token set; a report names a variable.")
+        if "invalid" in content:
+            return Claim(address.key, address, orjson.dumps(content).decode(), invalid=content["invalid"])
         likelihood = likelihood_of(variable, content)
         try:
             return Claim(address.key, address, orjson.dumps(content).decode(), likelihood, content.get("value"))
@@ -86,10 +95,15 @@ class Compiled:
         return Claim(key, self.address(source, variable), content, pin=None if levels[pin] == "auto" else pin)
 
     def _claim_saying(self, address: Address, kind: str, said: Any, confidence: float | None) -> Claim:
-        content = content_of(address.variable, said) if kind == "value" else {kind: said}
+        if kind == "likelihood":
+            return self.claim(address, {kind: said})
+        content = (content_of if kind == "value" else state_content)(address.variable, said)
         if confidence is not None:
             content["confidence"] = confidence
         return self.claim(address, content)
+
+    def _listed_as(self, source: str) -> str:
+        return self._sources.find(source) or self._bare_sources.get(bare(source), source)
 
     def _address(self, source: str | None, name: str) -> Address:
         model = self.model
@@ -97,7 +111,7 @@ class Compiled:
             choices = f"its variables are {listed(model.variables)}.{hint(name, model.variables)}"
             raise Rejection("unknown-variable", f"{model.name} has no variable {name!r}; {choices}")
         self.network.expect(found)
-        source = found if source is None else self._sources.find(source) or source
+        source = found if source is None else self._listed_as(source)
         variable, settings = model.names[found], model.source(source, found)
         start = TRUSTED if settings.trusted else DISCOUNTED
         read = partial(self._likelihood, variable)

@@ -10,23 +10,38 @@ from stream.messages.rejection import Rejection
 from stream.model import Variable
 
 Content = dict[str, Any]
-"""A report's `state`, `likelihood` or `value`, with its `confidence`."""
+"""A report's `state`, `likelihood` or `value`, with its `confidence`. Or `invalid`, for what was no measurement."""
 
 
 def content_of(variable: Variable, reading: object) -> Content:
     """A reading is a number where the variable has bins, and otherwise names a state."""
     if not isinstance(reading, str | int | float):
         raise Rejection("malformed", f"{variable.name}'s reading should be a number or a state, not {reading!r:.80}.")
-    if variable.bins is not None and not isinstance(reading, bool):
+    is_numeric = variable.bins is not None and not isinstance(reading, bool)
+    if is_numeric:
         try:
             number = float(reading)
         except (ValueError, OverflowError):
             number = nan
         if isfinite(number):
-            return {"value": number}
-        if not isinstance(reading, str) or variable.spelling.index(reading) is None:
+            return {"value": number} if variable.is_measurement(number) else invalid(f"{number:.15g}")
+    if variable.spelling.index(reading) is None:
+        if variable.means_no_reading(str(reading)):
+            return invalid(reading)
+        if is_numeric:
             raise Rejection("malformed", f"{variable.name}'s value should be a finite number, not {reading!r:.80}.")
     return {"state": variable.states[_index(variable, reading)]}
+
+
+def state_content(variable: Variable, state: object) -> Content:
+    """Of a report's `state`, which may be a list."""
+    if isinstance(state, str | int | float) and variable.spelling.index(state) is None:
+        return invalid(state) if variable.means_no_reading(str(state)) else {"state": state}
+    return {"state": state}
+
+
+def invalid(sent: object) -> Content:
+    return {"invalid": str(sent)[:80]}
 
 
 def likelihood_of(variable: Variable, content: Content) -> Sequence[float]:

@@ -7,9 +7,9 @@ import orjson
 from stream.assess.context import Context
 from stream.assess.report import Report, Unusable
 from stream.assess.state import State
-from stream.messages.events import BeliefUpdate, RejectedReport, Revised, Standing, Support
+from stream.messages.events import BeliefUpdate, RejectedReport, Revised, Skew, Standing, Support
 from stream.messages.rejection import Rejection
-from stream.messages.times import format_time
+from stream.messages.times import SECOND, format_time
 from stream.model import Variable
 from stream.network import rounded
 
@@ -43,6 +43,8 @@ def update_of(context: Context) -> BeliefUpdate:
         "revised": revised_of(context) if state.levels.stances else [],
         "firing": firing_of(state) if state.alerts.raised else [],
     }
+    if state.alerts.raised and (lacking := state.alerts.lacking_data()):
+        update["no_data"] = lacking
     if latest.meta is not None:
         update["meta"] = latest.meta
     return update
@@ -82,6 +84,12 @@ def standing_of(context: Context) -> list[Standing]:
         }
         for channel in context.state.channels.standing()
     ]
+
+
+def skews_of(state: State) -> list[Skew]:
+    """Of each source that dates its live reports."""
+    latest = {each.source: each.skew for each in sorted(state.channels, key=lambda each: each.time)}
+    return [{"source": name, "seconds": round(skew / SECOND, 3)} for name, skew in latest.items() if skew is not None]
 
 
 def rejection_of(report: Report | Unusable, rejection: Rejection, run: int, clock: int | None) -> RejectedReport:

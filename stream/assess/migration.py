@@ -1,27 +1,26 @@
-"""Carrying a PIR over to a changed model: it keeps the reports and pins that still fit, and finds its levels anew."""
+"""Carrying a PIR over to a changed model: it keeps the reports, pins and faults that still fit, and revises anew."""
 
 from contextlib import suppress
 
 import orjson
-from msgspec.structs import replace
 
 from stream.assess.address import Claim, Key
 from stream.assess.pir import Pir
 from stream.assess.report import Step
 from stream.assess.revision import Contradiction
-from stream.messages.events import Event
+from stream.messages.events import Event, Fault
 from stream.messages.rejection import Rejection
 
 
 def migrate(pir: Pir) -> list[Event]:
     state = pir.state
-    if state.output.latest and not state.output.is_open:
-        state.output.note_step(replace(state.output.latest, lead=()))
+    if not state.output.is_open:
+        state.output.note_watch(())
         return []
     claims, pins = _refit_channels(pir), _refit_pins(pir)
     state.output.forget_revisions()
     while True:
-        state.levels.start_afresh(pins)
+        state.levels.start_afresh(pins, _lasting_faults(pir))
         before = state.snapshot()
         try:
             return pir.assess(Step("model", [*claims.values()]))
@@ -37,19 +36,34 @@ def migrate(pir: Pir) -> list[Event]:
 
 
 def _refit_channels(pir: Pir) -> dict[Key, Claim]:
-    """Each standing report as the new model reads it. Health, which was judged by other settings, starts afresh."""
-    channels = pir.state.channels
-    channels.expire([channel.key for channel in channels if channel.expires < pir.state.clock.now])
+    """Each standing report as the new model reads it. Any that it cannot read, or finds past its limits, goes."""
+    channels, now = pir.state.channels, pir.state.clock.now
+    channels.withdraw([channel.key for channel in channels if channel.expires < now], now)
     claims, unfit = {}, []
     for channel in [*channels]:
-        channels.set_monitor(channel.key, None)
-        try:
-            if channel.stands:
-                claims[channel.key] = pir.compiled.claim(channel.address, orjson.loads(channel.content))
-        except Rejection:
-            unfit.append(channel.key)
+        if channel.monitor and not channel.address.settings.health:
+            channels.note_health(channel.key, None, None if channel.stands else channel.loss)
+        if channel.stands:
+            content = orjson.loads(channel.content)
+            with suppress(Rejection):
+                if "value" not in content or channel.address.variable.is_measurement(content["value"]):
+                    claims[channel.key] = pir.compiled.claim(channel.address, content)
+            if channel.key not in claims:
+                unfit.append(channel.key)
     channels.forget(unfit)
     return claims
+
+
+def _lasting_faults(pir: Pir) -> dict[Key, Fault]:
+    """A broken sensor is not mended by a new model. Its next reading is judged by the new limits."""
+    faults = {}
+    for channel in pir.state.channels:
+        fault, settings = pir.state.levels.stance(channel.key).fault, channel.address.settings
+        if fault and (
+            pir.compiled.model.minds_health(channel.source, settings) if fault == "invalid" else settings.health
+        ):
+            faults[channel.key] = fault
+    return faults
 
 
 def _refit_pins(pir: Pir) -> dict[Key, int]:

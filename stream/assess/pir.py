@@ -54,16 +54,16 @@ class Pir:
         state = self.state
         time = state.clock.time_of(report, state.output.latest is None)
         events = self.advance(time)
-        state.clock.accept(report, time)
+        state.clock.accept(report, time, state.channels.skew_of(claims) if report.envelope.arrival else None)
         if report.cause == "close":
             return events + self._close(report)
-        step, context, channels = Step(report.cause, claims, report), self.context(), state.channels_for(report)
+        step, context = Step(report.cause, claims, report), self.context()
         spend_slack(context, step)
-        channels.record(report, claims)
+        state.channels_for(report).record(report, claims, state.clock.now)
         for claim in claims if report.cause != "override" else ():
             context.beliefs.post(claim)
         events += self.assess(step)
-        make_room(state, channels)
+        make_room(state, state.channels_for(report))
         return events
 
     def assess(self, step: Step) -> list[Event]:
@@ -75,13 +75,14 @@ class Pir:
         alerts = review_alerts(context, step, revisions)
         events = publish(context, step, readings, revisions, alerts)
         self.timers.note(step)
+        forget_expired(context, step, alerts)
         return events
 
     def advance(self, time: int) -> list[Event]:
         """Whatever falls due before `time`."""
         events: list[Event] = []
         while (due := self.timers.due_before(time)) is not None:
-            self.state.clock.move_to(due)
+            self.state.clock.fall_due(due)
             events += self._close(None) if due == self.timers.closing_time() else self._expire(due)
         return events
 
@@ -91,12 +92,10 @@ class Pir:
         keys = self.timers.take_expiring(time)
         step = Step("expiry" if keys else "timer", [Claim(key, channels[key].address, "") for key in keys])
         spend_slack(context, step)
-        channels.expire(keys)
+        channels.withdraw(keys, self.state.clock.now)
         for claim in step.claims:
             context.beliefs.post(claim)
-        events = self.assess(step)
-        forget_expired(self.state, self.compiled.model, keys)
-        return events
+        return self.assess(step)
 
     def _close(self, report: Report | None) -> list[Event]:
         self.state.close()

@@ -30,6 +30,8 @@ def check_against_prediction(context: Context, claims: Sequence[Claim]) -> list[
         readings.append(
             {"source": source, "variable": name, "predicted": expected, "distance": how_far, "surprising": surprising}
         )
+        if claim.invalid is not None:
+            readings[-1]["invalid"] = claim.invalid
     return readings
 
 

@@ -17,7 +17,7 @@ def publish(
 ) -> list[Event]:
     state, output, report = context.state, context.state.output, step.report
     name, meta = (report.id, report.meta) if report else (None, None)
-    output.note_step(Outcome(step.cause, name, readings, meta, context.beliefs.conflict(), _lead(context)))
+    output.note_step(Outcome(step.cause, name, readings, meta, context.beliefs.conflict(), lead_of(context)))
 
     events: list[Event] = []
     for revision in revisions:
@@ -25,12 +25,14 @@ def publish(
         output.note_revision(revised, state.levels.stances)
 
     numbers: Sequence[float] = ()
+    no_data: Sequence[str] = ()
     # A close leaves no numbers to compare with, so whatever reopens the PIR is news.
     if (policy := context.model.publish) and step.cause != "close":
-        numbers = _numbers(context)
-        if not (revisions or alerts or step.cause == "model" or output.is_news(policy, state.clock.now, numbers)):
+        numbers, no_data = _numbers(context), state.alerts.lacking_data()
+        is_news = revisions or alerts or step.cause == "model"
+        if not (is_news or output.is_news(policy, state.clock.now, numbers, no_data)):
             return events
-    output.note_update(state.clock.now, numbers)
+    output.note_update(state.clock.now, numbers, no_data)
 
     if not alerts:
         events.append(update_of(context))
@@ -41,7 +43,7 @@ def publish(
     return [*events, update_of(context), *alerted]
 
 
-def _lead(context: Context) -> Sequence[float]:
+def lead_of(context: Context) -> Sequence[float]:
     if (lead := context.compiled.lead) is None:
         return ()
     if lead.name in context.model.network:

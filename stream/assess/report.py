@@ -24,6 +24,11 @@ class Arrival(NamedTuple):
     topic: str | None = None
     key: bytes | None = None
 
+    @property
+    def time(self) -> int:
+        """When it first reached the service or its broker. In a backlog that is long before `now`."""
+        return min(self.stamp, self.now) if self.stamp else self.now
+
 
 class Envelope(Struct, frozen=True, gc=False):
     """One record of input, not yet decoded."""
@@ -58,13 +63,20 @@ class Report(Struct, frozen=True):
     pir: str
     model: Model
     time: int
+    """When it counts as made. That is its arrival if it is dated later, or if its source's clock is not to be used."""
     cause: Cause
     claims: Sequence[Claim]
     rejections: Sequence[Rejection] = ()
     """Of those of its readings that cannot be used."""
     meta: Any = None
-    dated: bool = True
-    """False if it took the time of its arrival."""
+    dated: int | None = None
+    """The time that it states, if it states one."""
+
+    @property
+    def skew(self) -> int | None:
+        """How far a live report is dated after its arrival."""
+        arrival = self.envelope.arrival
+        return None if arrival is None or self.dated is None else self.dated - arrival.time
 
 
 class Unusable(Struct, frozen=True):

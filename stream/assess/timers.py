@@ -32,7 +32,7 @@ class Timers:
     def closing_time(self) -> int:
         if self._model.close_after is None or not self._state.output.is_open:
             return NEVER
-        return self._state.clock.reported + self._model.close_after
+        return self._state.clock.active + self._model.close_after
 
     def take_expiring(self, time: int) -> list[Key]:
         """The channels whose reports expire by then. The caller must expire them."""
@@ -44,7 +44,7 @@ class Timers:
     def note(self, step: Step) -> None:
         """Of what a step that has just been taken makes due."""
         for claim in step.claims:
-            if claim.address.ttl is not None and claim.likelihood is not None:
+            if claim.address.ttl is not None and (claim.likelihood is not None or claim.invalid is not None):
                 self._note_expiry(claim.key, self._state.channels[claim.key].expires)
         if self._state.alerts.raised:
             self.earliest = min(self.earliest, self._state.alerts.next_due(self._model.alerts))

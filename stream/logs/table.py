@@ -14,9 +14,9 @@ from stream.logs.files import LogFile, is_parquet, read_blocks
 from stream.logs.grid import BadRow, Cells, Grid
 from stream.logs.layout import find_layout, kind_of
 from stream.logs.options import LogError, LogOptions
-from stream.logs.quality import has_zero, is_good, meanings_of_zero
 from stream.logs.time_cells import is_day_count, time_texts
 from stream.logs.timestamps import Timestamps
+from stream.messages.quality import has_zero, is_good, meanings_of_zero
 from stream.messages.spelling import fold
 from stream.messages.times import AmbiguousDate, date_orders, parse_time
 from stream.model.model import Model

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 Trigger = Literal["conflict", "impossible", "constraint", "distance", "reinstated", "override", "health"]
 Cause = Literal["report", "retraction", "expiry", "timer", "override", "model", "close"]
 AlertCause = Literal["threshold", "expiry", "retraction", "override", "health", "model", "close"]
-Fault = Literal["stuck", "noisy", "drifting", "outvoted"]
+Fault = Literal["stuck", "noisy", "drifting", "outvoted", "invalid"]
 Reason = Literal[
     "malformed",
     "unknown-pir",
@@ -95,6 +95,8 @@ class Reading(TypedDict):
     """The variable's probabilities given every other standing report."""
     distance: float | None
     surprising: bool
+    invalid: NotRequired[str]
+    """What was sent, where it was no measurement. The channel's last reading is then withdrawn."""
 
 
 class Support(TypedDict):
@@ -125,6 +127,8 @@ class BeliefUpdate(Stamp):
     revised: list[Revised]
     """Whatever is pinned or off its starting level."""
     firing: list[str]
+    no_data: NotRequired[list[str]]
+    """Those of them that only lost sensors keep firing: belief has fallen, but not on evidence."""
     meta: NotRequired[Any]
     """The report's own `meta`."""
 
@@ -143,10 +147,18 @@ class Standing(TypedDict):
     fault: Fault | None
 
 
+@documented
+class Skew(TypedDict):
+    source: str
+    seconds: float
+    """How far its latest report was dated after its arrival; negative if before."""
+
+
 class Status(BeliefUpdate):
     """The latest update, with the reports that stand."""
 
     standing: list[Standing]
+    skews: list[Skew]
 
 
 @documented
@@ -171,6 +183,8 @@ class AlertEvent(Stamp, AlertChange):
     """An alert fired or resolved."""
 
     type: Literal["alert"]
+    no_data: NotRequired[bool]
+    """On an alert in force that only lost sensors keep firing."""
 
 
 @documented

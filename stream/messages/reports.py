@@ -44,6 +44,7 @@ class ReportFields(TypedDict, total=False):
     likelihood: Annotated[dict[str, Annotated[float, Field(ge=0)]], Field(description="A weight per state.")]
     value: Annotated[Scalar, Field(description="A number, put into a state by the variable's bins.")]
     readings: Annotated[dict[str, Any], Field(description="A number, a state or null per variable.")]
+    quality: Annotated[Scalar, Field(description="Unless it is good, the sensor has no reading now.")]
     retract: bool
     level: Annotated[Text, Field(description="Pins a default or a channel at this level; `auto` releases it.")]
     close: bool
@@ -102,8 +103,8 @@ def _known(data: dict[str, object], ignore: Callable[[str], None]) -> dict[str, 
 
 
 def near_miss(name: str) -> str | None:
-    """The field that this is probably a misspelling of. Too many real names are close to `id` and `pir`."""
-    return next(iter(get_close_matches(name.lower(), FIELDS - {"id", "pir"}, n=1, cutoff=0.8)), None)
+    """The field that this is probably a misspelling of. Too many real names are close to those left out."""
+    return next(iter(get_close_matches(name.lower(), FIELDS - {"id", "pir", "quality"}, n=1, cutoff=0.8)), None)
 
 
 def _rejection(failure: ValidationError) -> Rejection:
@@ -111,7 +112,7 @@ def _rejection(failure: ValidationError) -> Rejection:
     field, *inner = map(str, error["loc"])
     if error["type"] == "string_too_long":
         return Rejection("too-large", f"{field} may have {MAX_NAME} characters.")
-    if field in ("time", "state", "value"):
+    if field in ("time", "state", "value", "quality"):
         return Rejection("malformed", f"{field} should be text or a finite number, not {error['input']!r:.80}.")
     cause = error["msg"].removeprefix("Input ").removeprefix("String ")
     return Rejection("malformed", f"{'.'.join([field, *inner])} {cause}, not {error['input']!r:.80}.")

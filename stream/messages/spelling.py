@@ -1,13 +1,16 @@
 """Names as people type them, and as messages list them."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal, InvalidOperation
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from itertools import islice
 
 _TRUTH_VALUES = (("yes", "no"), ("on", "off"), (Decimal(1), Decimal(0)))
+_SEPARATORS = re.compile(r"(?<=\d)[\s_.-]++(?=(\d))|[\s_.-]++")
 
 
 class Spelling:
@@ -43,6 +46,18 @@ def _key(name: str) -> str | Decimal:
 def fold(name: str) -> str:
     """What two spellings of one name have in common."""
     return unicodedata.normalize("NFC", name.strip().casefold())
+
+
+def bare(source: str) -> str:
+    """A source's name without its separators, so that `Patrol_Boat` is `patrol-boat`. `1-11` is still not `11-1`."""
+    return _SEPARATORS.sub(lambda found: "-" if found[1] else "", fold(source))
+
+
+def matches(source: str, pattern: str) -> bool:
+    """Whether a pattern with * and ? takes in a source, whatever its letter case and its separators."""
+    if fnmatchcase(source.casefold(), pattern.casefold()):
+        return True
+    return "[" not in pattern and fnmatchcase(*(_SEPARATORS.sub("-", fold(name)) for name in (source, pattern)))
 
 
 def listed(names: Collection[str], most: int = 20) -> str:

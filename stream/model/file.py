@@ -33,6 +33,10 @@ class VariableEntry(Section):
     noisy_or: NoisyOr | None = None
     bins: list[float] | None = None
     """The values at which the second and later states begin."""
+    limits: tuple[float | None, float | None] | None = None
+    """[low, high], of which either may be null. A number outside them is no measurement."""
+    missing: list[Name] | None = None
+    """The numbers or words that its sensors send when they have no reading, such as -9999."""
 
 
 class RuleEntry(Section):

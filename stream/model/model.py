@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 import numpy as np
 
+from stream.messages.spelling import matches
 from stream.model.errors import Place
 from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publish, Source
 from stream.model.variable import Row, Table, Variable
@@ -97,10 +97,14 @@ class Model:
         """Variables and token sets, which share one namespace."""
         return {**self.variables, **self.tokens}
 
+    def minds_health(self, source: str, settings: Source) -> bool:
+        """Whether anything follows from this source's being broken or silent."""
+        return bool(settings.health) or any(alert.covers(source) for alert in self.alerts)
+
     def source(self, name: str, variable: str = "") -> Source:
         """The entry with that very name, or else the longest pattern that matches it, or else the variable's."""
         if name in self.sources:
             return self.sources[name]
-        if patterns := [pattern for pattern in self.sources if fnmatchcase(name.casefold(), pattern.casefold())]:
+        if patterns := [pattern for pattern in self.sources if matches(name, pattern)]:
             return self.sources[max(patterns, key=len)]
         return self.sources[variable] if variable in self.sources and self.sources[variable].any_source else Source()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from math import inf
 
 from stream.messages.spelling import Spelling, hint, listed
 from stream.model.document import Cursor
@@ -31,14 +32,19 @@ def read_variables(file: ModelFile, imported: list[Variable], at: Cursor) -> dic
     for name, entry in file.variables.items():
         here, bins = at / name, None if entry.bins is None else tuple(entry.bins)
         if name in variables:
-            if entry.model_fields_set - {"bins"}:
-                raise here.error(f"{name} is already in the network file, so only its bins can be set here.")
+            if entry.model_fields_set - {"bins", "limits", "missing"}:
+                raise here.error(
+                    f"{name} is already in the network file, so only its bins, limits and missing go here."
+                )
             variables[name] = replace(variables[name], bins=bins or variables[name].bins, place=here.place)
         elif entry.states is None:
             raise here.error(f"{name} needs states, since no network file declares it.{hint(name, variables)}")
         else:
             variables[name] = Variable(name, tuple(entry.states), bins=bins, place=here.place)
             entries[name] = entry
+        low, high = entry.limits or (None, None)
+        limits = -inf if low is None else low, inf if high is None else high
+        variables[name] = replace(variables[name], limits=limits, missing=tuple(entry.missing or ()))
     outside = {name for name, entry in entries.items() if entry.table is None and entry.noisy_or is None}
     network = Names({name: each for name, each in variables.items() if name not in outside}, "a variable with a table")
     total = sum(variable.entries for variable in imported)

@@ -1,10 +1,10 @@
 """The parts of a model file that are used just as they are written."""
 
-from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from stream.messages.spelling import matches
 from stream.model.health import UNCALIBRATED, Checks, Health
 from stream.model.section import Duration, Name, Probability, Section
 
@@ -21,6 +21,8 @@ class Source(Section):
     """How long its reports stand, such as 90s, 5m or 1h30m."""
     health: Health = False
     """Whether its channels are ignored while they are faulty."""
+    time: Literal["report", "arrival"] = "report"
+    """With `arrival`, a live report takes the time at which it came. For a source whose clock cannot be trusted."""
     any_source: bool = False
     """On an entry that is named for a variable: it also serves any source of that variable that has no entry."""
 
@@ -65,11 +67,18 @@ class Alert(Section):
     """A pattern of sources: one alert per channel that is ignored, or silent past its ttl."""
     wait: Duration = Field(0, alias="for")
     """How long the condition must last before it fires."""
+    no_data: Literal["keep", "resolve"] = "keep"
+    """Whether it keeps firing when belief has fallen only because sensors were lost."""
     labels: dict[str, Name] = Field(default_factory=dict)
+
+    def holds_at(self, belief: float, firing: bool) -> bool:
+        if firing and self.clear_below is not None:
+            return belief >= self.clear_below
+        return self.above is not None and belief > self.above
 
     def covers(self, source: str) -> bool:
         """Whether it is an alert on this source's health."""
-        return self.health is not None and fnmatchcase(source.casefold(), self.health.casefold())
+        return self.health is not None and matches(source, self.health)
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
@@ -98,5 +107,7 @@ class Input(Section):
     source: str | None = None
     id: str | None = None
     time: str | None = None
+    quality: str | None = None
+    """The path of a flag that says whether the readings are good. By default, the field `quality`."""
     readings: str | dict[str, str] | None = None
     """The path of an object of readings, or a path per variable. By default, the message's own fields."""

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from math import prod
+from math import inf, isfinite, prod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.messages.spelling import Spelling, listed
+from stream.messages.quality import NO_READING
+from stream.messages.spelling import Spelling, fold, listed
 from stream.model.errors import ModelError, Place
 
 Table = NDArray[np.float64]
@@ -32,6 +34,8 @@ class Variable:
     table: Table | None = None
     bins: Row | None = None
     place: Place | None = None
+    limits: tuple[float, float] = (-inf, inf)
+    missing: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.states:
@@ -44,6 +48,28 @@ class Variable:
                 f"{self.name} has {len(self.states)} states, so it needs {len(self.states) - 1} rising bins.",
                 self.place,
             )
+        if self.limits[0] > self.limits[1]:
+            raise ModelError(f"{self.name}'s limits are [low, high], with the lower first.", self.place)
+        if self.bins is None and (both := [code for code in self.missing if self.spelling.index(code) is not None]):
+            raise ModelError(f"{both[0]!r} cannot be both a state of {self.name} and a missing-value code.", self.place)
+
+    def is_measurement(self, number: float) -> bool:
+        return self.limits[0] <= number <= self.limits[1] and number not in self._missing_numbers
+
+    def means_no_reading(self, text: str) -> bool:
+        """Of a reading that is none of its states."""
+        with suppress(ValueError):
+            if isfinite(number := float(text)):
+                return not self.is_measurement(number)
+        return fold(text) in NO_READING or fold(text) in map(fold, self.missing)
+
+    @cached_property
+    def _missing_numbers(self) -> frozenset[float]:
+        numbers = set()
+        for code in self.missing:
+            with suppress(ValueError):
+                numbers.add(float(code))
+        return frozenset(numbers)
 
     @cached_property
     def spelling(self) -> Spelling:

@@ -166,6 +166,8 @@ def _postable(event: AlertEvent, now: int) -> dict[str, object]:
             valid += "_"
         labels[valid] = value
     annotations = {"summary": event["message"], "cause": event["cause"], "event_id": event["id"]}
+    if event.get("no_data"):
+        annotations["no_data"] = "true"
     if event["value"] is not None:
         annotations["value"] = f"{event['value']:.6g}"
     # A PIR's clock may be ahead of ours, and Alertmanager takes an alert that ends in the future as still firing.

@@ -10,6 +10,8 @@ BASE_WINDOWS = 12
 """The base is an average over this many windows."""
 CONFIRM = 5
 """The readings for which a jump must hold: a spike is over by then, and other sensors have had their say."""
+_LEAP = 0.1
+"""As a share of the range."""
 
 
 class Drift(Struct, array_like=True, gc=False):
@@ -25,10 +27,17 @@ class Drift(Struct, array_like=True, gc=False):
     """The base before that jump."""
     age: int = 0
     """The readings since that jump."""
+    departure: float | None = None
+    """The level from which it set out on its present course: where it last leapt, or crossed its base."""
 
     @property
     def has_just_jumped(self) -> bool:
         return bool(self.jump) and self.age < CONFIRM
+
+    @property
+    def before(self) -> float | None:
+        """Where it was before it began to drift."""
+        return self.origin if self.jump else self.departure
 
     def restart(self, keep_jump: bool = False) -> None:
         self.count, self.jump = 0, self.jump if keep_jump else 0.0
@@ -39,6 +48,10 @@ class Drift(Struct, array_like=True, gc=False):
         self.count += 1
         share = 1 / min(self.count, window)
         level = self.level = before * (1 - share) + value * share
+        if checks.range and self.count > 1 and checks.range[0] <= before <= checks.range[1]:
+            leapt = abs(value - before) > _LEAP * (checks.range[1] - checks.range[0])
+            if leapt or (level - base) * (before - base) <= 0:
+                self.departure = before
         if self.count <= window:
             self.base = level
             return was_drifting

@@ -22,6 +22,9 @@ class Flatline(Struct, array_like=True, gc=False):
     lowest: float = 0.0
     highest: float = 0.0
 
+    before: float | None = None
+    """The number before the present run."""
+
     def step_to(self, value: float) -> float:
         return abs(value - self.value) if self.run else 0.0
 
@@ -31,6 +34,7 @@ class Flatline(Struct, array_like=True, gc=False):
         if step and checks.stuck_after == "auto":
             self._end_run(was_stuck)
         if step or not self.run:
+            self.before = self.value if self.run else None
             self.value, self.run, self.since, self.leap = value, 1, time, step if continuous else 0.0
             return False
         self.run += 1

@@ -10,10 +10,18 @@ STEP_CAP = 4
 class Jitter(Struct, array_like=True, gc=False):
     average: float = 0.0
     """An exponential average of the steps."""
+    excess: float = 0.0
+    """Page's cumulative sum (Biometrika 41, 1954) of the steps beyond the limit. Noise began when it was last 0."""
+    before: float | None = None
+    """The number at that time."""
 
-    def update(self, step: float, limit: float, was_noisy: bool) -> bool:
+    def update(self, value: float, step: float, limit: float, was_noisy: bool) -> bool:
         """Whether it is noisy now."""
-        average = self.average + (min(step, STEP_CAP * limit) - self.average) / JITTER_WINDOW
+        step = min(step, STEP_CAP * limit)
+        self.excess = max(0.0, min(self.excess + step - limit, JITTER_WINDOW * limit))
+        if not self.excess:
+            self.before = value
+        average = self.average + (step - self.average) / JITTER_WINDOW
         self.average = min(average, 1.5 * limit)  # so that recovery is no slower after very bad noise
         return average > (0.8 * limit if was_noisy else limit)
 

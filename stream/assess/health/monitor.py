@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from stream.assess.address import Claim
 from stream.assess.health.drift import Drift
 from stream.assess.health.flatline import Flatline
 from stream.assess.health.jitter import Jitter
@@ -31,11 +32,14 @@ class Monitor(Struct, array_like=True, gc=False):
     """When the symptom began."""
     excused: bool = False
     """Whether other channels changed at the same time."""
+    sound: str | None = None
+    """The content of the last reading before the symptom's first signs."""
 
-    def after(self, time: float, value: float | None, contradicted: bool, checks: Checks, ttl: int | None) -> "Monitor":
-        """A copy that has taken in one more reading. `value` is its number, if it had one."""
+    def after(self, time: float, claim: Claim, contradicted: bool, checks: Checks) -> "Monitor":
+        """A copy that has taken in one more reading."""
+        value, ttl = claim.value, claim.address.ttl
         detectors = replace(self.flatline), replace(self.jitter), replace(self.drift), replace(self.dissent)
-        new = Monitor(time, self.pace, *detectors, self.symptom, self.onset, self.excused)
+        new = Monitor(time, self.pace, *detectors, self.symptom, self.onset, self.excused, self.sound)
         if ttl is not None and time - self.time > ttl / SECOND:
             new.drift.restart(keep_jump=True)  # the process may have gone anywhere in the silence
         else:
@@ -43,10 +47,13 @@ class Monitor(Struct, array_like=True, gc=False):
         symptom = None if value is None else new._examine(max(-LARGEST, min(value, LARGEST)), checks)
         if (limit := checks.outvoted_after) and new.dissent.update(contradicted, limit, self.symptom == "outvoted"):
             symptom = symptom or "outvoted"
+        if limit and not new.dissent.count:
+            new.dissent.before = claim.content
         if symptom != self.symptom:
             new.symptom, new.excused = symptom, False
             if symptom:
                 new.onset = new.flatline.since if symptom == "stuck" else time
+                new.sound = self.sound if self.symptom and not self.excused else new._before(symptom)
         return new
 
     def describe(self, checks: Checks) -> str:
@@ -60,11 +67,17 @@ class Monitor(Struct, array_like=True, gc=False):
                 return self.dissent.describe()
         return self.drift.describe(checks)
 
+    def _before(self, symptom: Fault) -> str | None:
+        if symptom == "outvoted":
+            return self.dissent.before
+        value = {"stuck": self.flatline.before, "noisy": self.jitter.before}.get(symptom, self.drift.before)
+        return None if value is None else f'{{"value":{value!r}}}'
+
     def _examine(self, value: float, checks: Checks) -> Fault | None:
         """The symptom that its own numbers show."""
         was, step = self.symptom, self.flatline.step_to(value)
         stuck = self.flatline.update(value, self.time, checks, was == "stuck", self.drift.count > 0 or was == "noisy")
-        noisy = checks.jitter is not None and self.jitter.update(step, checks.jitter, was == "noisy")
+        noisy = checks.jitter is not None and self.jitter.update(value, step, checks.jitter, was == "noisy")
         if stuck or noisy:
             self.drift.restart()  # its level means nothing now, and its recovery is not a jump
             return "stuck" if stuck else "noisy"

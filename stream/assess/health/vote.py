@@ -31,6 +31,8 @@ class Dissent(Struct, array_like=True, gc=False):
     """The readings that the others contradicted, less a share of those that they did not."""
     agreed: int = 0
     """The readings in a row that they did not."""
+    before: str | None = None
+    """The content of the last reading that came with the count at 0."""
 
     def update(self, contradicted: bool, limit: float, was_outvoted: bool = False) -> bool:
         """Whether it is outvoted now."""

@@ -22,9 +22,9 @@ class Witnesses:
     def __init__(self, model: Model) -> None:
         self._clarity = _clarities(model)
 
-    def can_judge(self, witness: str, variable: str) -> bool:
-        """Whether `witness` clearly reflects something that `variable` does."""
-        return any(self._clarity[witness].get(cause, 0) >= CLEAR for cause in self._clarity[variable])
+    def common_causes(self, witness: str, variable: str) -> list[str]:
+        """What `variable` reflects, and `witness` clearly does too."""
+        return [cause for cause in self._clarity[variable] if self._clarity[witness].get(cause, 0) >= CLEAR]
 
 
 def unvouched(model: Model) -> list[str]:

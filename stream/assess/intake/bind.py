@@ -20,6 +20,7 @@ from stream.model import Model
 
 MAX_META_BYTES = 64 << 10
 _MAX_WARNINGS = 1000
+_HARMLESS_SKEW = SECOND
 _log = logging.getLogger(__name__)
 
 
@@ -45,14 +46,17 @@ class Binder:
             model = compiled.model
             if "subject" in message.data and "/" not in pir:  # ignoring it would merge the subjects
                 raise Rejection("malformed", f"A report has no field 'subject'. Write its pir as {pir}/SUBJECT.")
-            time = self._time(fields, message.time, envelope.arrival)
+            dated = self._dated(fields, envelope.arrival) if message.time is None else message.time
+            time = dated or 0
             meta = _checked_meta(fields["meta"]) if "meta" in fields else None
             cause, claims, rejections = read_claims(fields, compiled, self._ignore_reading)
+            if arrival := envelope.arrival:
+                by_arrival = compiled.takes_arrivals and any(each.address.settings.time == "arrival" for each in claims)
+                time = arrival.time if dated is None or by_arrival else self._no_later_than(arrival, dated)
         except Rejection as rejection:
             return Unusable(envelope, name, (rejection,), pir, model, time)
         if rejections and not claims:
             return Unusable(envelope, name, rejections, pir, model, time)
-        dated = "time" in fields or message.time is not None
         return Report(envelope, name, pir, model, time, cause, claims, rejections, meta, dated)
 
     def warn(self, message: str) -> None:
@@ -88,20 +92,25 @@ class Binder:
             raise Rejection("malformed", f"The pir {pir!r} has an empty subject.")
         return name + slash + subject, self._models[name]
 
-    def _time(self, fields: ReportFields, time: int | None, arrival: Arrival | None) -> int:
+    def _dated(self, fields: ReportFields, arrival: Arrival | None) -> int | None:
         if "time" in fields:
             try:
-                time = self._read_time(fields["time"])
+                return self._read_time(fields["time"])
             except ValueError as error:
                 raise Rejection("malformed", f"Unusable time: {str(error).rstrip('.')}.") from None
-        elif time is None:
-            if arrival is None:
-                raise Rejection("malformed", "A recorded report needs a time.")
-            time = arrival.now if arrival.stamp is None else arrival.stamp
-        if arrival and time > arrival.now + self._max_ahead:
-            ahead = f"over {self._max_ahead / SECOND:g} s ahead of this service's clock"
-            raise Rejection("future", f"The report is dated {format_time(min(time, 2**63))}, {ahead}.")
-        return time
+        if arrival is None:
+            raise Rejection("malformed", "A recorded report needs a time.")
+        return None
+
+    def _no_later_than(self, arrival: Arrival, dated: int) -> int:
+        """Nothing is observed after it has arrived. Believing a fast clock would expire the other sensors' reports."""
+        if (ahead := dated - arrival.time) > self._max_ahead:
+            raise Rejection(
+                "future",
+                f"The report is dated {format_time(dated)}, over {self._max_ahead / SECOND:g} s after it arrived. "
+                "Set its source's clock, or give the source `time: arrival` in the model.",
+            )
+        return dated if ahead <= _HARMLESS_SKEW else arrival.time
 
     def _ignore_field(self, name: str) -> None:
         if meant := self._near_miss(name[:100]):

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 
 from stream.assess.address import RETRACTED, Claim, Key
 from stream.assess.compiled import Compiled
-from stream.assess.content import content_of
+from stream.assess.content import Content, content_of, invalid
 from stream.messages.events import Cause
+from stream.messages.quality import is_good
 from stream.messages.rejection import Rejection
 from stream.messages.reports import KINDS, ReportFields
 from stream.messages.spelling import listed
@@ -31,6 +32,8 @@ def read_claims(
         return "override", [compiled.override(key, fields["level"])], ()
     if kind == "retract":
         return "retraction", [Claim(address.key, address, RETRACTED)], ()
+    if "quality" in fields and (flagged := _flagged(fields)):
+        return "report", [compiled.claim(address, flagged)], ()
     return "report", [compiled.claim_saying(address, kind, fields.get(kind), fields.get("confidence"))], ()
 
 
@@ -51,19 +54,25 @@ def _kind(fields: ReportFields) -> str:
     return kind
 
 
+def _flagged(fields: ReportFields) -> Content | None:
+    """What stands for each of the report's readings, if its quality is not good."""
+    quality = fields.get("quality")
+    return None if quality is None or is_good(str(quality), None, ()) else invalid(f"quality {quality}")
+
+
 def _read_bundle(fields: ReportFields, compiled: Compiled, skip: Skip) -> tuple[list[Claim], list[Rejection]]:
     claims: dict[Key, Claim] = {}
     rejections = []
-    source = fields.get("source")
+    source, flagged = fields.get("source"), _flagged(fields)
     for name, reading in fields["readings"].items():
         if compiled.spelling.index(name) is None:
             skip(compiled.model.name, name)
-        elif reading is not None:
+        elif reading is not None or flagged:
             address = compiled.address(source, name)
             if address.key in claims:
                 raise Rejection("malformed", f"The readings name {address.variable.name} twice.")
             try:
-                claims[address.key] = compiled.claim(address, content_of(address.variable, reading))
+                claims[address.key] = compiled.claim(address, flagged or content_of(address.variable, reading))
             except Rejection as rejection:
                 rejections.append(rejection)
     return [*claims.values()], rejections

@@ -3,6 +3,8 @@
 from typing import Any
 
 from stream.messages.rejection import Rejection
+from stream.messages.spelling import fold
+from stream.model import Model
 from stream.model.settings import Input
 
 _KINDS = frozenset({"variable", "readings", "close"})
@@ -22,7 +24,8 @@ def is_report(message: object, mapping: Input) -> bool:
     )
 
 
-def translate(message: object, key: bytes | None, name: str, mapping: Input) -> dict[str, Any]:
+def translate(message: object, key: bytes | None, model: Model, mapping: Input) -> dict[str, Any]:
+    name = model.name
     if not isinstance(message, dict):
         raise Rejection("malformed", "A message is a JSON object.")
 
@@ -34,7 +37,8 @@ def translate(message: object, key: bytes | None, name: str, mapping: Input) -> 
             raise Rejection("malformed", f"The message has no {path}, which {name}'s input needs.{remedy}")
         return value
 
-    report: dict[str, Any] = {"pir": name}
+    quality = mapping.quality or (None if _is_a_reading("quality", model, mapping) else "quality")
+    report: dict[str, Any] = {"pir": name, "quality": quality and _find(message, quality, key)}
     if str(message.get("pir")).startswith(f"{name}/"):
         report["pir"] = message["pir"]
     elif mapping.subject:
@@ -46,13 +50,19 @@ def translate(message: object, key: bytes | None, name: str, mapping: Input) -> 
     elif mapping.readings:
         report["readings"] = required(mapping.readings)
     else:
-        used = ("pir", mapping.subject, mapping.source, mapping.id, mapping.time or "time")
+        used = ("pir", mapping.subject, mapping.source, mapping.id, mapping.time or "time", quality)
         report["readings"] = {field: value for field, value in message.items() if field not in used}
     if mapping.source:
         report["source"] = required(mapping.source)
     report["time"] = _find(message, mapping.time or "time", key)
     report["id"] = mapping.id and _find(message, mapping.id, key)
     return report
+
+
+def _is_a_reading(field: str, model: Model, mapping: Input) -> bool:
+    if isinstance(mapping.readings, dict):
+        return any(path.partition(".")[0] == field for path in mapping.readings.values())
+    return mapping.readings == field or (not mapping.readings and field in map(fold, model.variables))
 
 
 def _find(node: Any, path: str, key: bytes | None) -> Any:

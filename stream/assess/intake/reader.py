@@ -51,7 +51,7 @@ class Reader:
     def _translated(self, envelope: Envelope, message: object, default_id: str, model: Model) -> Report | Unusable:
         assert model.input
         try:
-            fields = translate(message, envelope.key, model.name, model.input)
+            fields = translate(message, envelope.key, model, model.input)
         except Rejection as rejection:
             return Unusable(envelope, default_id, (rejection,), model=model)
         report = self._binder.bind(envelope, Message(fields), default_id, model)

@@ -1,42 +1,64 @@
 """Giving each new reading to its channel's monitor, and ignoring the channel while it is faulty."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from msgspec.structs import replace
 
-from stream.assess.address import DISCOUNTED, Claim
+from stream.assess.address import DISCOUNTED, IGNORED, Claim
 from stream.assess.context import Context
 from stream.assess.health import Monitor, diagnose, is_unexpected
 from stream.assess.report import Step
 from stream.assess.revision.consistency import make_possible, pass_conflict_checks
 from stream.assess.revision.reviser import Reviser
-from stream.assess.state import Channel
+from stream.assess.state import Channel, Loss
 from stream.messages.events import Fault
 from stream.messages.times import SECOND
+
+INVALID_RUN = 3
+"""So many reports in a row with no measurement are a fault, whatever the other sensors do."""
+_ENOUGH_WITNESSES = 16
+"""To know which causes they bear on."""
+_SWAY = 0.15
+"""A reading that moves belief in its cause by this much, for all that the others say, has not been outvoted."""
 
 
 def judge_health(reviser: Reviser, step: Step) -> None:
     if step.cause != "report":
         return
+    stances = reviser.context.state.levels.stances
     for claim in step.claims:
-        if claim.address.settings.health:
+        if claim.invalid is not None:
+            _judge_invalid(reviser, claim)
+        elif claim.address.settings.health:
             _judge(reviser, claim)
+        elif claim.key in stances and stances[claim.key].fault:
+            _take_back(reviser, claim)
+
+
+def _judge_invalid(reviser: Reviser, claim: Claim) -> None:
+    context, address = reviser.context, claim.address
+    run, had = context.state.channels[claim.key].invalid, context.state.levels.stance(claim.key).fault
+    if run >= INVALID_RUN and had != "invalid" and context.model.minds_health(address.source, address.settings):
+        why = f"it has sent no measurement {run} times in a row, most lately {claim.invalid}"
+        _set_fault(reviser, claim, "invalid", why)
 
 
 def _judge(reviser: Reviser, claim: Claim) -> None:
     context, key, checks = reviser.context, claim.key, claim.address.settings.checks
-    channels, had = context.state.channels, context.state.levels.stance(key).fault
-    channel = channels[key]
+    state = context.state
+    channel, had = state.channels[key], state.levels.stance(key).fault
     time = channel.time / SECOND
     contradicted = checks.outvoted_after is not None and _is_contradicted(context, claim, checks.tolerance)
-    monitor = (channel.monitor or Monitor(time)).after(time, claim.value, contradicted, checks, claim.address.ttl)
-    monitor, fault = diagnose(monitor, _other_monitors(context, claim), was_faulty=had is not None)
-    channels.set_monitor(key, monitor)
+    monitor = (channel.monitor or Monitor(time)).after(time, claim, contradicted, checks)
+    monitor, fault = diagnose(monitor, _other_monitors(context, claim), was_faulty=had not in (None, "invalid"))
     if fault and fault != had:
         _set_fault(reviser, claim, fault, monitor.describe(checks))
     elif had and not fault:
         _take_back(reviser, claim)
+    loss = None
+    if (fault or had) and state.levels.stance(key).fault:
+        loss = channel.loss if had else Loss(state.clock.now, monitor.sound) if monitor.sound else None
+    state.channels.note_health(key, monitor, loss)
 
 
 def _take_back(reviser: Reviser, claim: Claim) -> None:
@@ -64,9 +86,25 @@ def _is_contradicted(context: Context, claim: Claim, tolerance: float) -> bool:
     reading = claim.value if claim.value is not None and variable.bins else claim.likelihood
     if not expected or reading is None or not is_unexpected(expected, reading, variable.bins, tolerance):
         return False
-    can_judge = context.compiled.witnesses.can_judge
-    witnesses = (other for other in _healthy_others(context, claim) if can_judge(other.variable, variable.name))
-    return len(list(islice(witnesses, 2))) == 2
+    causes: set[str] = set()
+    witnesses = 0
+    for other in _healthy_others(context, claim):
+        if common := context.compiled.witnesses.common_causes(other.variable, variable.name):
+            witnesses += 1
+            causes.update(cause for cause in common if cause != variable.name or other.variable == cause)
+            if witnesses >= _ENOUGH_WITNESSES:
+                break
+    return witnesses >= 2 and not _sways(context, claim, sorted(causes))
+
+
+def _sways(context: Context, claim: Claim, causes: Sequence[str]) -> bool:
+    """A rare reading is always unexpected. But one that is rarer still without its cause is news, and not dissent."""
+    beliefs, stance = context.beliefs, context.state.levels.stance(claim.key)
+    answers = []
+    for level in (stance.grounds[-1].level if stance.grounds else claim.address.start, IGNORED):
+        with beliefs.supposing({claim.key: level}):
+            answers.append([number for cause in causes for number in beliefs.probabilities(cause) or ()])
+    return any(abs(one - other) > _SWAY for one, other in zip(*answers, strict=False))
 
 
 def _poll(context: Context, claim: Claim) -> Sequence[float]:

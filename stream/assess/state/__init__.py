@@ -5,7 +5,7 @@ new one in its place. So a snapshot is a shallow copy of the owners, and costs t
 """
 
 from stream.assess.state.alerts import AlertKey, Alerts, Raised
-from stream.assess.state.channels import Channel, Channels
+from stream.assess.state.channels import Channel, Channels, Loss
 from stream.assess.state.clock import NEVER, Clock
 from stream.assess.state.levels import Ground, Levels, Stance
 from stream.assess.state.output import Outcome, Output
@@ -20,6 +20,7 @@ __all__ = [
     "Clock",
     "Ground",
     "Levels",
+    "Loss",
     "Outcome",
     "Output",
     "Raised",

@@ -18,6 +18,8 @@ class Raised(Struct, frozen=True, array_like=True):
 
     since: int
     event: AlertEvent | None = None
+    no_data: bool = False
+    """Whether the condition holds only with lost sensors' last readings counted."""
 
 
 class Alerts(Struct, eq=False):
@@ -28,20 +30,28 @@ class Alerts(Struct, eq=False):
 
     def firing(self) -> list[AlertEvent]:
         """The event with which each fired."""
-        return [raised.event for raised in self.raised.values() if raised.event]
+        return [
+            {**raised.event, "no_data": True} if raised.no_data else raised.event
+            for raised in self.raised.values()
+            if raised.event
+        ]
+
+    def lacking_data(self) -> list[str]:
+        return [key[0] for key, raised in self.raised.items() if raised.event and raised.no_data]
 
     def next_due(self, alerts: Sequence[Alert]) -> int:
         """When the first of those that are waiting will fire."""
         waits = {alert.name: alert.wait for alert in alerts}
         return min((each.since + waits[key[0]] for key, each in self.raised.items() if not each.event), default=NEVER)
 
-    def observe(self, key: AlertKey, holds: bool, now: int, wait: int) -> int | None:
+    def observe(self, key: AlertKey, holds: bool, no_data: bool, now: int, wait: int) -> int | None:
         """Take in whether a condition holds. If its alert fires or resolves now, gives when the condition began."""
         raised = self.raised.get(key)
         if not holds:
             return raised.since if raised and self.withdraw([key]) else None
-        if raised is None:
-            self.raised = {**self.raised, key: (raised := Raised(now))}
+        if raised is None or raised.no_data != no_data:
+            raised = replace(raised or Raised(now), no_data=no_data)
+            self.raised = {**self.raised, key: raised}
         return raised.since if raised.event is None and now - raised.since >= wait else None
 
     def withdraw(self, keys: Iterable[AlertKey]) -> list[AlertEvent]:

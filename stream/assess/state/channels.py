@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from stream.assess.address import Address, Claim, Key
+from stream.assess.address import RETRACTED, Address, Claim, Key
 from stream.assess.health import Monitor
 from stream.assess.report import Report
 from stream.assess.state.clock import NEVER
@@ -14,6 +14,14 @@ _REMEMBERED = 256
 """How many reports with one time on one channel are remembered, to know their duplicates."""
 _RECENT = 128
 _EMPTY: Mapping[Key, "Channel"] = {}
+
+
+class Loss(Struct, frozen=True, array_like=True, gc=False):
+    """A channel stopped counting: its report expired, it had no reading, or it was found faulty."""
+
+    time: int
+    content: str
+    """Its last sound reading."""
 
 
 class Channel(Struct, frozen=True, eq=False, gc=False):
@@ -25,8 +33,15 @@ class Channel(Struct, frozen=True, eq=False, gc=False):
     content: str
     stands: bool
     earlier: tuple[tuple[str, str], ...] = ()
-    """The id and content of others that were accepted at the same time."""
+    """The id and content of others that were accepted with the same date."""
     monitor: Monitor | None = None
+    invalid: int = 0
+    """How many of its reports in a row have had no measurement. It is 0 again once the last has expired."""
+    loss: Loss | None = None
+    skew: int | None = None
+    """How far a live report was dated after its arrival."""
+    ahead: int = 0
+    """How far it was dated after `time`, where its arrival was used instead."""
 
     @property
     def key(self) -> Key:
@@ -46,13 +61,26 @@ class Channel(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def expires(self) -> int:
-        return self.time + self.address.ttl if self.stands and self.address.ttl is not None else NEVER
+        ttl = self.address.ttl
+        return self.time + ttl if ttl is not None and (self.stands or self.invalid) else NEVER
+
+    @property
+    def is_overdue(self) -> bool:
+        return not (self.stands or self.invalid or self.content == RETRACTED)
+
+    @property
+    def dated(self) -> int:
+        return self.time + self.ahead
+
+    def lost_at(self, time: int) -> Loss | None:
+        return self.loss or (Loss(time, self.content) if self.stands else None)
 
     def has_accepted(self, report: Report, claim: Claim) -> bool:
-        return report.time == self.time and (report.id, claim.content) in (*self.earlier, (self.id, self.content))
+        dated = report.time if report.dated is None else report.dated
+        return dated == self.dated and (report.id, claim.content) in (*self.earlier, (self.id, self.content))
 
 
-class StoredChannel(Struct, array_like=True, gc=False):
+class StoredChannel(Struct, array_like=True, omit_defaults=True, gc=False):
     """The same by name, so that it outlives the model."""
 
     key: Key
@@ -62,9 +90,13 @@ class StoredChannel(Struct, array_like=True, gc=False):
     stands: bool
     earlier: tuple[tuple[str, str], ...]
     monitor: Monitor | None
+    invalid: int = 0
+    loss: Loss | None = None
+    skew: int | None = None
+    ahead: int = 0
 
     def at(self, address: Address) -> Channel:
-        return Channel(address, self.time, self.id, self.content, self.stands, self.earlier, self.monitor)
+        return Channel(address, *astuple(self)[1:])
 
 
 class Channels(Struct, eq=False):
@@ -102,23 +134,43 @@ class Channels(Struct, eq=False):
     def standing(self) -> Iterator[Channel]:
         return (channel for channel in self.by_key().values() if channel.stands)
 
-    def record(self, report: Report, claims: Iterable[Claim]) -> None:
+    def skew_of(self, claims: Sequence[Claim]) -> int | None:
+        """That of the last report from the source of these claims."""
+        return latest.skew if claims and (latest := self.get(claims[0].key)) else None
+
+    def record(self, report: Report, claims: Iterable[Claim], now: int) -> None:
         """Put each claim in place of its channel's latest."""
-        time, written = report.time, {}
+        time, skew, written = report.time, report.skew, {}
+        ahead = 0 if report.dated is None else report.dated - time
         for claim in claims:
             earlier: tuple[tuple[str, str], ...] = ()
-            if (latest := self.get(claim.key)) and latest.time == time:
-                earlier = (*latest.earlier[-_REMEMBERED:], (latest.id, latest.content))
-            self._size += latest is None
-            stands, monitor = claim.likelihood is not None, latest.monitor if latest else None
-            written[claim.key] = Channel(claim.address, time, report.id, claim.content, stands, earlier, monitor)
+            monitor, invalid, loss = None, int(claim.invalid is not None), None
+            if (latest := self.get(claim.key)) is None:
+                self._size += 1
+            else:
+                monitor = latest.monitor
+                if latest.time + latest.ahead == time + ahead:
+                    earlier = (*latest.earlier[-_REMEMBERED:], (latest.id, latest.content))
+                if invalid:
+                    invalid, loss = latest.invalid + 1, latest.lost_at(now)
+                elif monitor and claim.likelihood is not None:
+                    loss = latest.loss  # until its health has been judged
+            stands = claim.likelihood is not None
+            written[claim.key] = Channel(
+                claim.address, time, report.id, claim.content, stands, earlier, monitor, invalid, loss, skew, ahead
+            )
         self._write(written)
 
-    def expire(self, keys: Iterable[Key]) -> None:
-        self._write({key: replace(self[key], stands=False) for key in keys})
+    def withdraw(self, keys: Iterable[Key], now: int) -> None:
+        """Their reports have expired, or no longer fit the model."""
+        self._write({key: replace(self[key], stands=False, invalid=0, loss=self[key].lost_at(now)) for key in keys})
 
-    def set_monitor(self, key: Key, monitor: Monitor | None) -> None:
-        self._write({key: replace(self[key], monitor=monitor)})
+    def note_health(self, key: Key, monitor: Monitor | None, loss: Loss | None) -> None:
+        self._write({key: replace(self[key], monitor=monitor, loss=loss)})
+
+    def revive(self, claims: Iterable[Claim]) -> None:
+        """Let lost channels' last sound readings stand again."""
+        self._write({each.key: replace(self[each.key], content=each.content, stands=True) for each in claims})
 
     def forget(self, keys: Collection[Key]) -> None:
         if keys:
@@ -128,10 +180,7 @@ class Channels(Struct, eq=False):
             self._settled, self._recent, self._size = _EMPTY, kept, len(kept)
 
     def stored(self) -> list[StoredChannel]:
-        return [
-            StoredChannel(key, each.time, each.id, each.content, each.stands, each.earlier, each.monitor)
-            for key, each in self.by_key().items()
-        ]
+        return [StoredChannel(key, *astuple(channel)[1:]) for key, channel in self.by_key().items()]
 
     def _write(self, channels: Mapping[Key, Channel]) -> None:
         if len(self._recent) > _RECENT:

@@ -9,7 +9,7 @@ def upgraded(old: dict[str, Any]) -> dict[str, Any]:
     faults = {tuple(key): fault for key, *_, fault in old["channels"]}
     return {
         **{name: old[name] for name in ("model", "run", "answer", "alerts")},
-        "clock": {"now": old["clock"], **{name: old[name] for name in ("reported", "floor", "heard")}},
+        "clock": _clock(old["clock"], old["reported"], old["floor"], old["heard"]),
         "channels": [_channel(*row) for row in old["channels"]],
         "overrides": [_channel(*row) for row in old["overrides"]],
         "levels": {
@@ -18,6 +18,12 @@ def upgraded(old: dict[str, Any]) -> dict[str, Any]:
         },
         "output": {"latest": old["step"], **{name: old[name] for name in ("sequence", "sent", "revisions")}},
     }
+
+
+def _clock(now: int, reported: int, floor: int, heard: int | None) -> dict[str, Any]:
+    anchor = None if heard is None else [reported, heard, reported - heard]
+    passed = now if now > reported else -1  # only what fell due could take the clock past the latest report
+    return {"now": now, "reported": reported, "active": reported, "passed": passed, "floor": floor, "anchor": anchor}
 
 
 def _channel(*row: Any) -> list[Any]:

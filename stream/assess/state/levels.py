@@ -73,8 +73,9 @@ class Levels(Struct, eq=False):
             del stances[key]
         self.stances = stances
 
-    def start_afresh(self, pins: Mapping[Key, int]) -> None:
-        self.stances, self.slack = {key: Stance(pin=pin) for key, pin in pins.items()}, {}
+    def start_afresh(self, pins: Mapping[Key, int], faults: Mapping[Key, Fault]) -> None:
+        self.stances = {key: Stance(pin=pins.get(key), fault=faults.get(key)) for key in (*pins, *faults)}
+        self.forget_slack()
 
     def put_off(self, constraint: str, slack: float) -> None:
         self.slack = {**self.slack, constraint: slack}

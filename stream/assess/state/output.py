@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stream.assess.address import Key
 from stream.messages.events import Cause, Reading, RevisedDefault
@@ -31,6 +32,8 @@ class Sent(Struct, frozen=True, array_like=True, gc=False):
     time: int = 0
     numbers: Sequence[float] = ()
     """Under `publish`, every watched number."""
+    no_data: Sequence[str] = ()
+    """Under `publish`, the alerts that lacked data."""
 
 
 class Output(Struct):
@@ -47,9 +50,9 @@ class Output(Struct):
         """False before a PIR's first step, and while it is closed."""
         return self.latest is not None and self.latest.cause != "close"
 
-    def is_news(self, policy: Publish, now: int, numbers: Sequence[float]) -> bool:
+    def is_news(self, policy: Publish, now: int, numbers: Sequence[float], no_data: Sequence[str]) -> bool:
         sent = self.sent
-        if len(sent.numbers) != len(numbers) or not sent.time:
+        if len(sent.numbers) != len(numbers) or not sent.time or [*sent.no_data] != no_data:
             return True
         if policy.every is not None and now - sent.time >= policy.every:
             return True
@@ -65,9 +68,9 @@ class Output(Struct):
         self.sequence += 1
         return self.sequence
 
-    def note_update(self, now: int, numbers: Sequence[float]) -> None:
+    def note_update(self, now: int, numbers: Sequence[float], no_data: Sequence[str]) -> None:
         self.sequence += 1
-        self.sent = Sent(self.sequence, now, numbers)
+        self.sent = Sent(self.sequence, now, numbers, no_data)
 
     def note_revision(self, latest: RevisedDefault, revised: Collection[Key]) -> None:
         """Keep it, with the newest revision that accounts for each of the others that are `revised`."""
@@ -79,6 +82,10 @@ class Output(Struct):
                 kept.append(revision)
                 unexplained.difference_update(keys)
         self.revisions = tuple(reversed(kept[:_KEPT_REVISIONS]))
+
+    def note_watch(self, lead: Sequence[float]) -> None:
+        """Other variables are watched now, so the numbers that were kept are not theirs."""
+        self.latest, self.sent = self.latest and replace(self.latest, lead=lead), replace(self.sent, numbers=())
 
     def forget_revisions(self) -> None:
         self.revisions = ()

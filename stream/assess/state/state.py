@@ -33,5 +33,7 @@ class State(Struct, eq=False):
 
     def close(self) -> None:
         """Drop all but the clock, the sequence, and the alerts, which have yet to be resolved."""
-        self.clock.close()
+        # A report at the very time of closing reopens the PIR, unless it could be the last one delivered again.
+        reported = self.clock.reported
+        self.clock.close(reported + (self.clock.now > reported or any(each.time == reported for each in self.channels)))
         self.restore(State(self.clock, alerts=self.alerts, output=Output(self.output.sequence)))

@@ -6,10 +6,11 @@ import msgspec
 from msgspec import Struct
 from typing_extensions import TypedDict
 
+from stream.assess.address import Key
 from stream.assess.compiled import Compiled
 from stream.assess.state import format1
 from stream.assess.state.alerts import AlertKey, Alerts, Raised
-from stream.assess.state.channels import Channels, StoredChannel
+from stream.assess.state.channels import Channel, Channels, StoredChannel
 from stream.assess.state.clock import Clock
 from stream.assess.state.levels import Levels, StoredLevels
 from stream.assess.state.output import Output
@@ -41,12 +42,19 @@ class Stored(Struct):
     levels: StoredLevels
     alerts: list[tuple[AlertKey, Raised]]
     output: Output
+    watch: int | None = None
     format: int = FORMAT
+
+    def watched_as(self, compiled: Compiled) -> bool:
+        """Whether its numbers are of the variables that are watched now. Format 1 names only the first."""
+        if self.watch is not None:
+            return self.watch == compiled.watch
+        return self.answer is None or (self.answer["variable"],) == compiled.model.watch[:1]
 
     def state(self, compiled: Compiled | None) -> State:
         """Channels on variables that the model lacks are left out, and with no model all are."""
         channels, overrides = (_channels(each, compiled) for each in (self.channels, self.overrides))
-        levels = Levels(dict(self.levels.stances), self.levels.slack)
+        levels = Levels({_spelled(key, compiled): stance for key, stance in self.levels.stances}, self.levels.slack)
         return State(self.clock, channels, overrides, levels, Alerts(dict(self.alerts)), self.output)
 
 
@@ -56,7 +64,8 @@ class _Versioned(Struct):
 
 def encode(compiled: Compiled, state: State, answer: Answer | None) -> bytes:
     parts = state.channels.stored(), state.overrides.stored(), state.levels.stored(), state.alerts.stored()
-    return msgspec.json.encode(Stored(compiled.model.digest, compiled.run, answer, state.clock, *parts, state.output))
+    stored = Stored(compiled.model.digest, compiled.run, answer, state.clock, *parts, state.output, compiled.watch)
+    return msgspec.json.encode(stored)
 
 
 def decode(pir: str, stored: bytes) -> Stored:
@@ -72,10 +81,20 @@ def decode(pir: str, stored: bytes) -> Stored:
 
 
 def _channels(stored: list[StoredChannel], compiled: Compiled | None) -> Channels:
-    channels = {}
+    """Of two that are now known to be one source's, the later stands."""
+    channels: dict[Key, Channel] = {}
     if compiled:
         for each in stored:
             with suppress(Rejection):
-                address = compiled.address(*each.key)
-                channels[(None, address.variable.name) if each.key[0] is None else address.key] = each.at(address)
+                key = _spelled(each.key, compiled)
+                if key not in channels or channels[key].time <= each.time:
+                    channels[key] = each.at(compiled.address(*key))
     return Channels.of(channels)
+
+
+def _spelled(key: Key, compiled: Compiled | None) -> Key:
+    """As the model spells it now."""
+    if compiled is None or compiled.spelling.find(key[1]) is None:
+        return key
+    address = compiled.address(*key)
+    return (None, address.variable.name) if key[0] is None else address.key

@@ -191,6 +191,9 @@ class Worker:
         self.metrics.count(reports, transaction.events, time() - first / 1000 if first >= 0 else None)
         self.metrics.forwarded.inc(transaction.forwarded)
         self._note_alerts([event for event in transaction.events if event["type"] == "alert"])
+        # An alert can come to lack data with no event of its own.
+        for pir in self.firing.keys() & {event["pir"] for event in transaction.events} if self.firing else ():
+            self.firing[str(pir)] = self._processor.assessor.firing(str(pir))
 
     def _note_alerts(self, alerts: list[AlertEvent]) -> None:
         for pir in {alert["pir"] for alert in alerts}:

@@ -1,6 +1,9 @@
-"""Reads the quality column of a historian's export, which marks each value as good or bad."""
+"""A sensor's or a historian's own word on whether a value can be believed."""
 
 from collections.abc import Collection, Iterable
+
+NO_READING = frozenset({"unavailable", "unknown"})
+"""What a sensor sends, in lower case, to say that it has no reading now."""
 
 _GOOD_WORDS = ("good", "ok", "valid", "true", "yes", "normal")
 _OPC_UA_UNCERTAIN = 0x40000000

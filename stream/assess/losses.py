@@ -1,0 +1,54 @@
+"""What a PIR would believe if the sensors that it has lost still counted. An alert resolves only if that is low too."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from msgspec.structs import replace
+
+from stream.assess.address import Claim
+from stream.assess.context import Context
+from stream.assess.prediction import check_against_prediction
+from stream.assess.report import Step
+from stream.assess.revision import revise, spend_slack
+from stream.assess.state import Raised
+from stream.messages.rejection import Rejection
+
+
+def belief_before_losses(context: Context, variable: str, state: str, raised: Raised) -> float | None:
+    """With the last sound reading of each channel that was lost since an alert was raised, and whatever they revise.
+
+    None if there are no such readings, or if the reports that stand rule them out.
+    """
+    if not (claims := [*_lost_readings(context, raised)]):
+        return None
+    with suppress(Rejection), _revived(context, claims):
+        return context.beliefs.belief(variable, state)
+    return None
+
+
+def _lost_readings(context: Context, raised: Raised) -> Iterator[Claim]:
+    """While an alert waits to fire, an expired report is not among them: `for` is there to pass over a lone one."""
+    for channel in context.state.channels:
+        if (loss := channel.loss) and loss.time >= raised.since and (raised.event or not channel.is_overdue):
+            with suppress(Rejection):  # the model may have changed
+                yield Claim(channel.key, channel.address, loss.content, channel.address.likelihood_of(loss.content))
+
+
+@contextmanager
+def _revived(context: Context, claims: Sequence[Claim]) -> Iterator[None]:
+    state, beliefs, step = context.state, context.beliefs, Step("model", claims)
+    before = state.snapshot()
+    try:
+        spend_slack(context, step)
+        state.channels.revive(claims)
+        for claim in claims:
+            if (stance := state.levels.stance(claim.key)).fault:
+                state.levels.move(claim.key, replace(stance, fault=None))
+            beliefs.post(claim)
+        revise(context, step, check_against_prediction(context, claims))
+        yield
+    finally:
+        moved = {key for key, _ in state.levels.stances.items() ^ before.levels.stances.items()}
+        state.restore(before)
+        for key in [*(claim.key for claim in claims), *sorted(moved, key=str)]:
+            beliefs.refresh(key)
