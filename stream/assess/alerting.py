@@ -7,7 +7,7 @@ from stream.assess.address import IGNORED, channel_name
 from stream.assess.context import Context
 from stream.assess.losses import belief_before_losses
 from stream.assess.report import Step
-from stream.assess.state import AlertKey
+from stream.assess.state import AlertKey, Raised
 from stream.messages.events import AlertCause, AlertChange, Revision
 from stream.messages.times import format_time
 from stream.model.settings import Alert
@@ -44,7 +44,12 @@ def review_alerts(context: Context, step: Step, revisions: Sequence[Revision]) -
         for condition in (
             _on_health(alert, context, step) if alert.health is not None else _on_belief(alert, context, step)
         ):
-            since = state.alerts.observe(condition.key, condition.holds, condition.no_data, state.clock.now, alert.wait)
+            if not condition.holds:
+                since = state.alerts.release(condition.key)
+            else:
+                since = state.alerts.hold(condition.key, state.clock.now, state.output.steps, alert.wait)
+                if alert.health is None:
+                    state.alerts.note_support(condition.key, condition.no_data, state.levels)
             if since is not None:
                 changes.append(_change(alert, condition, since, cause))
     return changes
@@ -100,17 +105,23 @@ def _on_belief(alert: Alert, context: Context, step: Step) -> Iterator[_Conditio
     firing, words = raised is not None and raised.event is not None, f"{alert.variable}={alert.state} is at {value:.3g}"
     if alert.holds_at(value, firing):
         yield _Condition(key, True, value, None, f"{words}, above {alert.above:g}")
-    elif (
-        raised
-        and alert.no_data == "keep"
-        and alert.holds_at(belief_before_losses(context, alert.variable, alert.state, raised) or 0, firing)
-    ):
+    elif raised and alert.no_data == "keep" and _lacks_data(alert, context, step, raised):
         yield _Condition(key, True, value, None, f"{words}, but only for lack of data", no_data=True)
     else:
         unread = alert.no_data == "resolve" and any(claim.invalid is not None for claim in step.claims)
         yield _Condition(
             key, False, value, "health" if unread else None, f"{words}, below {alert.clear_below or alert.above:g}"
         )
+
+
+def _lacks_data(alert: Alert, context: Context, step: Step, raised: Raised) -> bool:
+    """Of an alert whose belief has fallen: whether that is only because sensors were lost."""
+    firing = raised.event is not None
+    if firing and step.cause in ("expiry", "timer", "report") and all(each.likelihood is None for each in step.claims):
+        return True  # nothing new was observed
+    assert alert.variable is not None and alert.state is not None
+    belief = belief_before_losses(context, alert.variable, alert.state, raised)
+    return belief is not None and alert.holds_at(belief, firing)
 
 
 def _on_health(alert: Alert, context: Context, step: Step) -> Iterator[_Condition]:

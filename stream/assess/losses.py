@@ -21,7 +21,7 @@ def belief_before_losses(context: Context, variable: str, state: str, raised: Ra
     """
     if not (claims := [*_lost_readings(context, raised)]):
         return None
-    with suppress(Rejection), _revived(context, claims):
+    with suppress(Rejection), _revived(context, claims, raised):
         return context.beliefs.belief(variable, state)
     return None
 
@@ -29,13 +29,14 @@ def belief_before_losses(context: Context, variable: str, state: str, raised: Ra
 def _lost_readings(context: Context, raised: Raised) -> Iterator[Claim]:
     """While an alert waits to fire, an expired report is not among them: `for` is there to pass over a lone one."""
     for channel in context.state.channels:
-        if (loss := channel.loss) and loss.time >= raised.since and (raised.event or not channel.is_overdue):
+        if (loss := channel.loss) and loss.step > raised.step and (raised.event or not channel.is_overdue):
             with suppress(Rejection):  # the model may have changed
                 yield Claim(channel.key, channel.address, loss.content, channel.address.likelihood_of(loss.content))
 
 
 @contextmanager
-def _revived(context: Context, claims: Sequence[Claim]) -> Iterator[None]:
+def _revived(context: Context, claims: Sequence[Claim], raised: Raised) -> Iterator[None]:
+    """A default that returned when its reading was lost is put back too. It returns again if it can."""
     state, beliefs, step = context.state, context.beliefs, Step("model", claims)
     before = state.snapshot()
     try:
@@ -45,6 +46,10 @@ def _revived(context: Context, claims: Sequence[Claim]) -> Iterator[None]:
             if (stance := state.levels.stance(claim.key)).fault:
                 state.levels.move(claim.key, replace(stance, fault=None))
             beliefs.post(claim)
+        for name, stance in raised.revised:
+            if (None, name) not in state.levels.stances:
+                state.levels.move((None, name), stance)
+                beliefs.refresh((None, name))
         revise(context, step, check_against_prediction(context, claims))
         yield
     finally:

@@ -19,6 +19,7 @@ def migrate(pir: Pir) -> list[Event]:
         return []
     claims, pins = _refit_channels(pir), _refit_pins(pir)
     state.output.forget_revisions()
+    state.alerts.forget_levels()
     while True:
         state.levels.start_afresh(pins, _lasting_faults(pir))
         before = state.snapshot()
@@ -38,7 +39,7 @@ def migrate(pir: Pir) -> list[Event]:
 def _refit_channels(pir: Pir) -> dict[Key, Claim]:
     """Each standing report as the new model reads it. Any that it cannot read, or finds past its limits, goes."""
     channels, now = pir.state.channels, pir.state.clock.now
-    channels.withdraw([channel.key for channel in channels if channel.expires < now], now)
+    channels.withdraw([channel.key for channel in channels if channel.expires < now], pir.state.output.steps)
     claims, unfit = {}, []
     for channel in [*channels]:
         if channel.monitor and not channel.address.settings.health:

@@ -59,7 +59,7 @@ class Pir:
             return events + self._close(report)
         step, context = Step(report.cause, claims, report), self.context()
         spend_slack(context, step)
-        state.channels_for(report).record(report, claims, state.clock.now)
+        state.channels_for(report).record(report, claims, state.output.steps)
         for claim in claims if report.cause != "override" else ():
             context.beliefs.post(claim)
         events += self.assess(step)
@@ -92,7 +92,7 @@ class Pir:
         keys = self.timers.take_expiring(time)
         step = Step("expiry" if keys else "timer", [Claim(key, channels[key].address, "") for key in keys])
         spend_slack(context, step)
-        channels.withdraw(keys, self.state.clock.now)
+        channels.withdraw(keys, self.state.output.steps)
         for claim in step.claims:
             context.beliefs.post(claim)
         return self.assess(step)

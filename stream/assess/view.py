@@ -83,6 +83,9 @@ class View:
     def firing(self) -> list[str]:
         return firing_of(self._pir.state)
 
+    def lacking_data(self) -> list[str]:
+        return self._pir.state.alerts.lacking_data()
+
     def revisions(self) -> Sequence[RevisedDefault]:
         """The latest, after the earlier ones that are still in force."""
         return self._pir.state.output.revisions

@@ -37,6 +37,7 @@ def explain(assessor: Assessor, pir: str, variables: Sequence[str] | None = None
         "standing": view.standing(),
         "revised": view.revised(),
         "firing": view.firing(),
+        "no_data": view.lacking_data(),
         "answers": answered,
         "revisions": deepcopy([*view.revisions()]),
         "nogoods": nogoods,

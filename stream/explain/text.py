@@ -30,6 +30,8 @@ def _explanation(explanation: Explanation) -> Iterator[str]:
     stand = "1 report stands" if count == 1 else f"{count:,} reports stand"
     yield f"{explanation['pir']} at {explanation['time']}: {stand}, and the conflict is {explanation['conflict']:.3g}."
     yield from _position(explanation["revised"], explanation["firing"])
+    if lacking := explanation["no_data"]:
+        yield f"No data for {listed(lacking)}: belief has fallen only because sensors were lost."
     yield from _section("Why this belief", (line for answer in explanation["answers"] for line in _answer(answer)))
     yield from _section("Why this revision", (line for each in explanation["revisions"] for line in _revision(each)))
     nogoods = [

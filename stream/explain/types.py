@@ -150,6 +150,8 @@ class Explanation(TypedDict):
     standing: list[Standing]
     revised: list[Revised]
     firing: list[str]
+    no_data: list[str]
+    """Those of them that only lost sensors keep firing."""
     answers: list[Answer]
     """One for each watched variable."""
     revisions: list[RevisedDefault]

@@ -1,4 +1,4 @@
-"""What holds of every model, run on random ones that use rules, constraints, time and alerts together."""
+"""What holds of every model, run on random ones that use rules, constraints, time, health and alerts together."""
 
 from random import Random
 
@@ -26,7 +26,14 @@ def random_case(seed):
         {"name": "high", "variable": "V0", "state": "s0", "above": 0.5, "clear_below": 0.3, "for": "2s"},
         {"name": "broken", "health": "b"},
     ]
+    if seed % 2:
+        model["sources"]["a"] = {"health": {"outvoted_after": 2}}
+        model["publish"], model["close_after"] = {"change": 0.05, "every": "7s"}, "20s"
     feed = list(oracle.random_feed(random, model, 50, 0.4))
+    for report in feed[30:]:
+        report["time"] += 25
+    for n in random.sample(range(50), 5):
+        feed[n] = {name: feed[n][name] for name in ("id", "time", "source", "variable")} | {"state": "unavailable"}
     for n in random.sample(range(50), 4):
         pinned = random.choice([{"variable": "V1"}, {"variable": "V2", "source": "a"}])
         level = random.choice(["auto", "ignored" if "source" in pinned else "reversed"])
@@ -66,13 +73,44 @@ def test_a_rejection_leaves_no_trace(seed):
     for report in feed:
         before = [assessor.save(pir) for pir in assessor.pirs]
         step = assessor.post(report, report["id"])
-        if step[0]["type"] == "rejected-report":
+        if step and step[0]["type"] == "rejected-report":
             assert [assessor.save(pir) for pir in assessor.pirs] == before
         else:
             accepted.append(report)
             events += step
             assert [event["reason"] for event in assessor.post(report, "again")] == ["duplicate"]
     assert events == events_of(Assessor(model), accepted)
+
+
+@each_seed
+def test_delivering_reports_again_changes_nothing(seed):
+    model, feed = random_case(seed)
+    random, assessor, events = Random(seed), Assessor(model), []
+    accepted = []
+    for report in feed:
+        events += (step := assessor.post(report, report["id"]))
+        accepted += [] if step and step[0]["type"] == "rejected-report" else [report]
+        for again in random.sample(accepted, min(3, len(accepted))):
+            assert [event.get("reason") for event in assessor.post(again)] in (["duplicate"], ["stale"])
+    assert events == events_of(Assessor(model), feed)
+
+
+@each_seed
+def test_losing_sensors_never_resolves_an_alert(seed):
+    random = Random(seed)
+    model = oracle.random_model(random, 2, 0.25, sources={"*": {"ttl": "4s"}})
+    model["alerts"] = [{"name": name, "variable": name, "state": "s0", "above": 0.6} for name in model["variables"]]
+    assessor = Assessor(parse_model(oracle.text(model)))
+    feed = list(oracle.random_feed(random, model, 30))
+    before = assessor.status(events_of(assessor, feed)[0]["pir"])
+    lost = [
+        {"id": "x", "time": feed[-1]["time"], "state": "unknown"}
+        | {"source": each["source"], "variable": each["variable"]}
+        for each in before["standing"][::2]
+    ]
+    events = events_of(assessor, lost) + assessor.advance("model", (oracle.START + 100) * SECOND)
+    assert not assessor.status("model")["standing"]
+    assert not [event for event in events if event["type"] == "alert" and event["name"] in before["firing"]]
 
 
 @each_seed
@@ -98,6 +136,7 @@ def test_events_count_up_and_tell_every_change(seed):
         for change in event.get("changes", ()):
             levels[change["source"], change["variable"]] = change["to"]
         if event["type"] == "belief-update":
+            levels = {} if event["cause"] == "close" else levels
             moved = {key: level for key, level in levels.items() if level not in ("held", "trusted")}
             assert oracle.levels_in(event) == moved
 

@@ -143,3 +143,20 @@ def test_noisy_sources_settle():
     ]
     events = [event for report in reports for event in assessor.post(report | {"variable": "Leak"})]
     assert 0 < sum(event["type"] == "revised-default" for event in events) <= 5
+
+
+@pytest.mark.parametrize(
+    ("typed", "source", "belief"),
+    [
+        *[(typed, "patrol-boat-1", 0.2174) for typed in ("Patrol_Boat_1", "patrol boat 1", "PatrolBoat1")],
+        ("CAM_7", "CAM_7", 0.2174),
+        ("camera", "camera", 1),
+        ("gate-1-11", "gate-1-11", 1),
+    ],
+)
+def test_a_listed_source_is_known_however_it_is_typed(typed, source, belief):
+    doubted = dict.fromkeys(["patrol-boat-1", "cam-*", "gate-11-1"], {"reliability": 0.6})  # noqa: RUF024
+    assessor = cases.assessor(more=f"sources: {json.dumps(doubted)}")
+    (update,) = assessor.post(LEAK | {"source": typed, "variable": "Fault"})
+    assert update["readings"][0]["source"] == source
+    assert update["probabilities"]["Fault"]["yes"] == pytest.approx(belief, abs=1e-4)

@@ -1,9 +1,10 @@
 import gc
 import weakref
+from dataclasses import replace
 
 import pytest
 
-from stream.assess import Assessor, StateError
+from stream.assess import Assessor, StateError, summarise
 from stream.model import parse_model
 from tests.core import cases
 
@@ -103,3 +104,14 @@ def test_a_rejected_step_leaves_no_trace_among_many_channels():
     (event,) = assessor.post({"time": 700, "source": "surer", "variable": "Leak", "state": "no"})
     assert (event["reason"], assessor.save("pump")) == ("impossible", before)
     assert [each["source"] for each in assessor.status("pump")["standing"]] == [*(f"s{n}" for n in range(300)), "sure"]
+
+
+def test_after_a_restart_with_another_watch_the_answer_is_that_of_the_new_variable():
+    old, new = (
+        Assessor(replace(cases.model(more="publish: {change: 0.5}"), watch=(name,))) for name in ("Fault", "Leak")
+    )
+    assert carried_over(old, [{"variable": "Noise", "value": 80}], new) == []
+    expected = {"variable": "Leak", "state": "yes", "value": pytest.approx(0.5714 * 0.9 + 0.4286 * 0.1, abs=1e-4)}
+    assert new.take_changed() == {"pump"}
+    assert new.summary("pump")["answer"] == summarise("pump", new.save("pump"))["answer"] == expected
+    assert len(new.post({"time": 5, "variable": "Noise", "value": 80})) == 1

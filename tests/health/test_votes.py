@@ -66,3 +66,16 @@ def test_sources_of_one_variable_vote_and_an_even_split_blames_nobody(table):
 )
 def test_unvouched(accuracies, alone):
     assert unvouched(fire(**accuracies)) == alone
+
+
+@pytest.mark.parametrize(("false_alarms", "outvoted"), [(0.0001, False), (0.001, False), (0.05, True)])
+def test_quiet_detectors_do_not_outvote_one_that_is_decisive(false_alarms, outvoted):
+    tables = {"a": (0.7, false_alarms), "b": (0.8, 0.05), "c": (0.7, 0.05)}
+    sensors = "".join(
+        f"  {name}: {{states: [yes, no], parents: [Fire], table: {{yes: [{p}, {1 - p}], no: [{q}, {1 - q}]}}}}\n"
+        for name, (p, q) in tables.items()
+    )
+    model = (
+        f"variables:\n  Fire: {{states: [yes, no], table: [0.01, 0.99]}}\n{sensors}sources: {{'*': {{health: true}}}}"
+    )
+    assert bool(revisions(parse_model(model), {"a": alarm(20, 200), "b": QUIET, "c": QUIET})) == outvoted

@@ -57,7 +57,7 @@ def _judge(reviser: Reviser, claim: Claim) -> None:
         _take_back(reviser, claim)
     loss = None
     if (fault or had) and state.levels.stance(key).fault:
-        loss = channel.loss if had else Loss(state.clock.now, monitor.sound) if monitor.sound else None
+        loss = channel.loss if had else Loss(state.output.steps, monitor.sound) if monitor.sound else None
     state.channels.note_health(key, monitor, loss)
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stream.assess.state.clock import NEVER
+from stream.assess.state.levels import Levels, Stance
 from stream.messages.events import AlertEvent
 from stream.model.settings import Alert
 
@@ -20,6 +21,10 @@ class Raised(Struct, frozen=True, array_like=True):
     event: AlertEvent | None = None
     no_data: bool = False
     """Whether the condition holds only with lost sensors' last readings counted."""
+    step: int = -1
+    """How many steps the PIR had taken before it was raised."""
+    revised: tuple[tuple[str, Stance], ...] = ()
+    """The defaults that had been revised when it last held on the reports that stood."""
 
 
 class Alerts(Struct, eq=False):
@@ -44,15 +49,26 @@ class Alerts(Struct, eq=False):
         waits = {alert.name: alert.wait for alert in alerts}
         return min((each.since + waits[key[0]] for key, each in self.raised.items() if not each.event), default=NEVER)
 
-    def observe(self, key: AlertKey, holds: bool, no_data: bool, now: int, wait: int) -> int | None:
-        """Take in whether a condition holds. If its alert fires or resolves now, gives when the condition began."""
-        raised = self.raised.get(key)
-        if not holds:
-            return raised.since if raised and self.withdraw([key]) else None
-        if raised is None or raised.no_data != no_data:
-            raised = replace(raised or Raised(now), no_data=no_data)
-            self.raised = {**self.raised, key: raised}
+    def hold(self, key: AlertKey, now: int, step: int, wait: int) -> int | None:
+        """Its condition holds. If it is to fire now, gives when the condition began."""
+        if (raised := self.raised.get(key)) is None:
+            self.raised = {**self.raised, key: (raised := Raised(now, step=step))}
         return raised.since if raised.event is None and now - raised.since >= wait else None
+
+    def release(self, key: AlertKey) -> int | None:
+        """Its condition does not hold. If it is to resolve now, gives when the condition began."""
+        raised = self.raised.get(key)
+        return raised.since if raised and self.withdraw([key]) else None
+
+    def note_support(self, key: AlertKey, no_data: bool, levels: Levels) -> None:
+        """What an alert on belief rests on."""
+        old = self.raised[key]
+        revised = old.revised if no_data else levels.revised_defaults()
+        if (no_data, revised) != (old.no_data, old.revised):
+            self.raised = {**self.raised, key: replace(old, no_data=no_data, revised=revised)}
+
+    def forget_levels(self) -> None:
+        self.raised = {key: replace(raised, revised=()) for key, raised in self.raised.items()}
 
     def withdraw(self, keys: Iterable[AlertKey]) -> list[AlertEvent]:
         """Drop these, and give the events of those that had fired."""

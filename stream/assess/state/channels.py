@@ -19,7 +19,8 @@ _EMPTY: Mapping[Key, "Channel"] = {}
 class Loss(Struct, frozen=True, array_like=True, gc=False):
     """A channel stopped counting: its report expired, it had no reading, or it was found faulty."""
 
-    time: int
+    step: int
+    """How many steps the PIR had taken before."""
     content: str
     """Its last sound reading."""
 
@@ -72,8 +73,8 @@ class Channel(Struct, frozen=True, eq=False, gc=False):
     def dated(self) -> int:
         return self.time + self.ahead
 
-    def lost_at(self, time: int) -> Loss | None:
-        return self.loss or (Loss(time, self.content) if self.stands else None)
+    def lost_at(self, step: int) -> Loss | None:
+        return self.loss or (Loss(step, self.content) if self.stands else None)
 
     def has_accepted(self, report: Report, claim: Claim) -> bool:
         dated = report.time if report.dated is None else report.dated
@@ -138,7 +139,7 @@ class Channels(Struct, eq=False):
         """That of the last report from the source of these claims."""
         return latest.skew if claims and (latest := self.get(claims[0].key)) else None
 
-    def record(self, report: Report, claims: Iterable[Claim], now: int) -> None:
+    def record(self, report: Report, claims: Iterable[Claim], step: int) -> None:
         """Put each claim in place of its channel's latest."""
         time, skew, written = report.time, report.skew, {}
         ahead = 0 if report.dated is None else report.dated - time
@@ -152,7 +153,7 @@ class Channels(Struct, eq=False):
                 if latest.time + latest.ahead == time + ahead:
                     earlier = (*latest.earlier[-_REMEMBERED:], (latest.id, latest.content))
                 if invalid:
-                    invalid, loss = latest.invalid + 1, latest.lost_at(now)
+                    invalid, loss = latest.invalid + 1, latest.lost_at(step)
                 elif monitor and claim.likelihood is not None:
                     loss = latest.loss  # until its health has been judged
             stands = claim.likelihood is not None
@@ -161,9 +162,9 @@ class Channels(Struct, eq=False):
             )
         self._write(written)
 
-    def withdraw(self, keys: Iterable[Key], now: int) -> None:
+    def withdraw(self, keys: Iterable[Key], step: int) -> None:
         """Their reports have expired, or no longer fit the model."""
-        self._write({key: replace(self[key], stands=False, invalid=0, loss=self[key].lost_at(now)) for key in keys})
+        self._write({key: replace(self[key], stands=False, invalid=0, loss=self[key].lost_at(step)) for key in keys})
 
     def note_health(self, key: Key, monitor: Monitor | None, loss: Loss | None) -> None:
         self._write({key: replace(self[key], monitor=monitor, loss=loss)})

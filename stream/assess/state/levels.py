@@ -61,6 +61,9 @@ class Levels(Struct, eq=False):
     def is_pinned(self, key: Key) -> bool:
         return self.stance(key).pin is not None
 
+    def revised_defaults(self) -> tuple[tuple[str, Stance], ...]:
+        return tuple((key[1], each) for key, each in self.stances.items() if key[0] is None and each.pin is None)
+
     def move(self, key: Key, stance: Stance) -> None:
         """Take a stance that may put it at another level. Any constraint may then be within reach."""
         self.note(key, stance)

@@ -44,6 +44,8 @@ class Output(Struct):
     sent: Sent = Sent()
     revisions: tuple[RevisedDefault, ...] = ()
     """The latest revision, after the earlier ones that are still in force."""
+    steps: int = 0
+    """How many it has taken. It orders things that happen at the same time."""
 
     @property
     def is_open(self) -> bool:
@@ -62,7 +64,7 @@ class Output(Struct):
         return moved > 0 and moved >= policy.change - 1e-12
 
     def note_step(self, outcome: Outcome) -> None:
-        self.latest = outcome
+        self.latest, self.steps = outcome, self.steps + 1
 
     def next_sequence(self) -> int:
         self.sequence += 1

@@ -77,7 +77,7 @@ export class OverviewTab {
     );
     const [shown, more] = shortened(page, "standing", channels, 20);
     const row = (channel) => [
-      html`<strong>${channel.source}</strong>`,
+      html`<strong>${channel.source}</strong>${skew(page.status.skews, channel.source)}`,
       channel.content
         ? html`<span class="muted">${channel.variable} =</span> ${claim(channel.content)}`
         : html`<span class="muted">nothing on ${channel.variable}</span>`,
@@ -93,4 +93,12 @@ export class OverviewTab {
         : empty("No report stands, so the answer is the model's prior."),
     );
   }
+}
+
+/** How far a source's clock is from the time at which its reports arrive, where that is more than a usual delay. */
+function skew(skews, source) {
+  const seconds = skews.find((each) => each.source === source)?.seconds ?? 0;
+  if (Math.abs(seconds) < 5) return null;
+  const amount = Math.round(Math.abs(seconds)).toLocaleString("en");
+  return html` <span class="muted">${amount} s ${seconds > 0 ? "ahead" : "behind"}</span>`;
 }

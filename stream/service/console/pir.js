@@ -150,7 +150,7 @@ export class PirPage {
         <a class="back" href="#/">← All PIRs</a>
         <div class="title">
           <h1>${this.pir}</h1>
-          ${status?.firing.map((name) => badge("alarm", `${name} firing`))}
+          ${status?.firing.map((name) => badge("alarm", `${name} firing${status.no_data?.includes(name) ? ", no data" : ""}`))}
           ${status?.cause === "close" ? badge("", "closed") : null}
         </div>
       </div>
