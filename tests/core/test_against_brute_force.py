@@ -96,6 +96,22 @@ def test_a_revision_is_the_least_that_passes(case):
     assert {1, 2} <= set(sizes)
 
 
+def test_after_an_impossibility_comes_the_probability_of_the_reports_at_the_new_levels():
+    """A default on a variable with parents is evidence, so its level changes the weight of the defaults alone."""
+    for seed in range(20):
+        random = Random(seed)
+        model = oracle.random_model(random, 1, limits={"distance": 2, "conflict": 1})
+        name, variable = list(model["variables"].items())[-1]
+        plain, (first, *others) = model | {"defaults": {}}, variable["states"]
+        model["defaults"] = {name: first}
+        likelihood = {first: 0} | dict.fromkeys(others, 1)
+        report = {"time": 1, "source": "a", "variable": name, "likelihood": likelihood}
+        revision, _ = Assessor(parse_model(oracle.text(model))).post(report)
+        expected = sum(weight for _, weight in oracle.weigh(plain, {("a", name): likelihood}, {}))
+        assert (revision["before"], revision["after"]) == (0, pytest.approx(expected, abs=1e-8)), seed
+        assert revision["trigger"] == "impossible"
+
+
 def test_a_thousand_sources_on_one_variable_do_not_underflow():
     assessor = Assessor(parse_model("variables: {X: {states: [yes, no], table: [0.3, 0.7]}}"))
     for n in range(1001):

@@ -11,7 +11,7 @@ from stream.assess.address import IGNORED, TRUSTED, Key
 from stream.assess.beliefs import Beliefs
 from stream.assess.context import Context
 from stream.assess.prediction import distance
-from stream.assess.state import Ground, Levels, State
+from stream.assess.state import Ground, State
 from stream.messages.events import Trigger
 from stream.model import Level
 from stream.network import rounded
@@ -125,13 +125,14 @@ class Impossible(Check):
 
     @cached_property
     def _defaults_alone(self) -> Beliefs:
-        stances = {key: each for key, each in self.context.state.levels.stances.items() if key[0] is None}
-        return Beliefs(self.context.compiled, State(levels=Levels(stances)))
+        """With no reports, and at the first levels, since the check outlives any others."""
+        return Beliefs(self.context.compiled, State())
 
     def value(self) -> float:
         if (joint := self.beliefs.log_weight()) == -inf:
             return -inf
-        with self._defaults_alone.supposing(self.beliefs.supposed):
+        revised = {key: self.context.level(key) for key in self.context.state.levels.stances if key[0] is None}
+        with self._defaults_alone.supposing({**revised, **self.beliefs.supposed}):
             return joint - self._defaults_alone.log_weight()
 
     def passes(self) -> bool:
