@@ -109,3 +109,36 @@ def least_revision(model, cost):
     size, steps, value = min(rank for rank, _ in options)
     tied = [levels for rank, levels in options if rank[:2] == (size, steps) and rank[2] <= value + 1e-7]
     return tied[0] if len(tied) == 1 else "tied"
+
+
+def tangled_model(random, **more):
+    """One with certain and soft defaults, and perhaps rules, tokens and a constraint."""
+    limits = {"distance": random.choice([0.5, 0.6, 1]), "conflict": random.choice([0.3, 0.5, 0.5, 1])}
+    settings = {"limits": limits, "policy": random.choice(["guarded", "eager"])} | more
+    model = random_model(random, random.choice([1, 2, 3, 5]), random.choice([0, 0, 0.1, 0.25]), **settings)
+    variables, defaults, last = model["variables"], model["defaults"], max(model["variables"])
+    for name in list(defaults):
+        ladder = defaults[name]
+        shorter = {"held": ladder["held"], "reversed": ladder["reversed"]}
+        defaults[name] = random.choice([ladder, ladder, shorter, "s0", ladder | {"held": "s0", "reversed": "s1"}])
+    if random.random() < 0.3:
+        defaults[last] = random.choice(["s0", random_row(random, len(variables[last]["states"]), 0)])
+    if random.random() < 0.5:
+        variables["Sign"], model["tokens"] = {"states": ["s0", "s1"]}, {"holds": 0.7}
+        defaults |= {name: state for name, state in [("holds", "yes"), ("Sign", "s0")] if random.random() < 0.5}
+        rule = {"if": {"Sign": "s0", "holds": "yes"}, "then": {last: "s0"}, "validity": random.choice([0.9, 1])}
+        model["rules"] = [rule]
+    if random.random() < 0.5:
+        model["constraints"] = [{"variable": last, "state": "s1", "at_least": random.choice([0.05, 0.3, 0.6, 0.9])}]
+    return model
+
+
+def standing_reports(random, model, most=6):
+    """Reports with no time, each on a channel of its own."""
+    channels = list(itertools.product(["a", "b", "rumour"], sorted(model["variables"])))
+    reports, zeros = [], random.choice([0, 0.4, 1])
+    for source, name in random.sample(channels, random.randint(2, most)):
+        states = model["variables"][name]["states"]
+        likelihood = dict(zip(states, random_row(random, len(states), zeros), strict=True))
+        reports.append({"source": source, "variable": name, "likelihood": likelihood})
+    return reports

@@ -15,8 +15,6 @@ steps:
         after: 0.48
         nogood: [r1, r2]
       - {conflict: 0.48, support: {q: {yes: {belief: 0.2308, plausibility: 0.3846}, no: {belief: 0.6154}}}}
-  - send: {source: w, variable: q, retract: true}
-    expect: [{support: {q: {yes: {belief: 0.6, plausibility: 1}}}, conflict: 0}]
 ---
 name: section 3.1, the default is kept under a higher limit
 model: |

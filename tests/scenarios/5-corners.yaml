@@ -86,9 +86,10 @@ steps:
   - {send: {variable: Rain, level: sideways}, expect: [{type: rejected-report, reason: malformed}]}
   - {send: {variable: Game, level: held}, expect: [{type: rejected-report, reason: malformed}]}
   - send: {variable: Rain, level: auto}
-    expect: [{type: revised-default, trigger: override}, {cause: override, revised: [{source: gauge}]}]
-  - send: {source: umpire, variable: Rain, state: present}
-    expect: [{type: revised-default, changes: [{source: null, to: retracted}]}, {probabilities: {Rain: {present: 1}}}]
+    expect:
+      - {type: revised-default, trigger: override}
+      - {type: revised-default, trigger: distance, changes: [{source: null, to: retracted}]}
+      - {cause: override, probabilities: {Rain: {present: 0.9091}}}
 ---
 name: a bad reading is rejected alone, and contradictory ones together
 base: match.yaml

@@ -1,7 +1,7 @@
 """Truth maintenance: when a check fails, revise the fewest assumptions that pass it, and reinstate them later.
 
 `method` runs the `checks` in order. For one that fails, `search` finds the least revision that `policy` allows, and the
-step's `reviser` makes it. `reinstatement` finds what can return.
+step's `reviser` makes it. `reinstatement` finds what can return, and `withdrawals` undoes what a mistaken report did.
 """
 
 from stream.assess.revision.checks import Distance

@@ -47,8 +47,8 @@ class Check(ABC):
     def passes(self) -> bool:
         return self.accepts(self.value())
 
-    def ground(self, level: int) -> Ground:
-        return Ground(level, self.trigger, self.source, self.subject)
+    def ground(self, level: int, rivals: tuple[Key, ...]) -> Ground:
+        return Ground(level, self.trigger, self.source, self.subject, rivals)
 
     def candidates(self) -> list[Key]:
         """What may be revised: the defaults that the network or the rules could link to the checked variable."""

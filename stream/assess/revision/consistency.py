@@ -46,12 +46,13 @@ def pass_conflict_checks(reviser: Reviser, groups: Iterable[str]) -> None:
     """As far as they can be passed."""
     for group in groups:
         check = Conflict(reviser.context, group)
-        if reviser.fails(check) and (candidates := movable(check, check.candidates())):
+        while reviser.fails(check) and (candidates := movable(check, check.candidates())):
             implicated = reviser.context.beliefs.implicated(group)
             channels = [key for key in implicated if key[0] is not None]
             search = Search(check, candidates)
-            if not reviser.revise(search, channels) and (suspects := [key for key in candidates if key in implicated]):
-                reviser.make(search, {key: lower_levels(check, key)[0] for key in suspects}, channels)
+            if reviser.revise(search, channels) or not (suspects := [key for key in candidates if key in implicated]):
+                break
+            reviser.make(search, {key: lower_levels(check, key)[0] for key in suspects}, channels)
 
 
 def make_possible(reviser: Reviser, variable: str) -> None:

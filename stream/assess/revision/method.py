@@ -1,19 +1,23 @@
 """One step's changes of level. Each stage begins by saying whether it applies, so a calm step costs little."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from stream.assess.address import Key
 from stream.assess.context import Context
 from stream.assess.report import Step
-from stream.assess.revision.checks import Constraint, Distance
+from stream.assess.revision.checks import Constraint
 from stream.assess.revision.consistency import resolve_conflicts, resolve_impossibility
 from stream.assess.revision.faults import judge_health
-from stream.assess.revision.policy import Stability, in_doubt, overturned
+from stream.assess.revision.policy import Stability
 from stream.assess.revision.reinstatement import calm_channels
 from stream.assess.revision.reviser import Reviser
-from stream.assess.revision.search import Moves, Search, movable
+from stream.assess.revision.search import Search, movable
 from stream.assess.revision.slack import shortfall
+from stream.assess.revision.surprises import explain_surprises
+from stream.assess.revision.withdrawals import undo_withdrawn
+from stream.assess.state import Stance
 from stream.messages.events import Reading, Revision
 
 
@@ -21,13 +25,44 @@ def revise(context: Context, step: Step, readings: Sequence[Reading]) -> list[Re
     """Raises Contradiction if no revision makes the reports possible."""
     reviser = Reviser(context)
     _apply_override(reviser, step)
+    undo_withdrawn(reviser, step)
     resolve_conflicts(reviser, step)
     resolve_impossibility(reviser, step)
     judge_health(reviser, step)  # once the reports are possible, and before a faulty sensor can revise anything
+    levels = context.state.levels
+    start, new = levels.stances, readings if step.cause in ("report", "model") else ()
     _meet_constraints(reviser)
-    _explain_surprises(reviser, step, readings)
+    if context.model.defaults:
+        explain_surprises(reviser, new, review=False)
     _reinstate(reviser, step)
-    return reviser.revisions
+    if not levels.review_due and not reviser.revisions:
+        return []
+    if context.model.defaults:
+        _settle(reviser, new, start)
+    levels.review_due = False
+    return reviser.net_revisions()
+
+
+def _settle(reviser: Reviser, readings: Sequence[Reading], start: Mapping[Key, Stance]) -> None:
+    """One move can call for another, so go round again until the levels are ones that the step has already had.
+
+    Usually those are the last round's. If the checks chase each other in a circle, they are where the circle began. A
+    step that repeats a report then ends where it started, and has nothing to tell.
+    """
+    levels = reviser.context.state.levels
+    seen = [_positions(start), _positions(levels.stances)]
+    while True:
+        reviser.next_round()
+        _meet_constraints(reviser)
+        explain_surprises(reviser, readings, review=True)
+        reviser.reinstate(())
+        if (positions := _positions(levels.stances)) in seen:
+            return
+        seen.append(positions)
+
+
+def _positions(stances: Mapping[Key, Stance]) -> dict[Key, int]:
+    return {key: stance.grounds[-1].level for key, stance in stances.items() if stance.grounds}
 
 
 def _apply_override(reviser: Reviser, step: Step) -> None:
@@ -56,33 +91,6 @@ def _meet(reviser: Reviser, check: Constraint) -> None:
         best = max([check.value(), *(each.value for each in search.weighed)])
         if slack := shortfall(best, check.limit):
             context.state.levels.put_off(check.subject, slack)
-
-
-def _explain_surprises(reviser: Reviser, step: Step, readings: Sequence[Reading]) -> None:
-    """The most surprising first. Once anything has been revised, a reading that was ordinary may no longer be."""
-    context = reviser.context
-    if not context.model.defaults or step.cause not in ("report", "model"):
-        return
-    for reading in sorted(readings, key=lambda reading: -(reading["distance"] or 0)):
-        if reading["surprising"] or reviser.revisions:
-            _explain_away(reviser, Distance(context, reading["source"], reading["variable"]))
-
-
-def _explain_away(reviser: Reviser, check: Distance) -> None:
-    context = reviser.context
-    if check.passes():
-        return
-    guarded = context.model.policy == "guarded"
-    certain = in_doubt(context, check.candidates()) if guarded else dict.fromkeys(check.candidates(), False)
-    if not (candidates := movable(check, certain)):
-        return
-    stability = Stability(context, candidates)
-
-    def allowed(moves: Moves) -> bool:
-        doubted = (overturned(context, key, context.level(key), moves) for key in moves if certain[key])
-        return stability.holds_at(moves) and all(doubted)
-
-    reviser.revise(Search(check, candidates, allowed))
 
 
 def _reinstate(reviser: Reviser, step: Step) -> None:

@@ -1,6 +1,6 @@
 """What a revision or a return must respect, beside the check that asks for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from stream.assess.address import Key
 from stream.assess.beliefs import Supposition
@@ -41,12 +41,27 @@ def overturned(context: Context, key: Key, leaves: int, revision: Moves) -> bool
         return _is_unlikely(context, key[1], ladder[leaves])
 
 
-def in_doubt(context: Context, keys: Iterable[Key]) -> dict[Key, bool]:
-    """Those whose present level is overturned, or is certain and so cannot be judged yet. True marks the latter."""
-    levels = {key: context.model.defaults[key[1]][context.level(key)] for key in keys}
-    return {
-        key: each.is_certain for key, each in levels.items() if each.is_certain or _is_unlikely(context, key[1], each)
-    }
+def in_doubt(context: Context) -> dict[Key, bool]:
+    """The defaults that can move and whose level is overturned, or is certain and so cannot be judged yet (True)."""
+    levels, doubted = context.state.levels, dict[Key, bool]()
+    for name, ladder in context.model.defaults.items():
+        position = levels.level(key := (None, name), 0)
+        level = ladder[position]
+        if position + 1 < len(ladder) and (level.is_certain or _is_unlikely(context, name, level)):
+            doubted[key] = level.is_certain
+    return {key: certain for key, certain in doubted.items() if not levels.is_pinned(key)}
+
+
+def is_overturned_yet(context: Context, doubted: Mapping[Key, bool]) -> bool:
+    """Whether any of those in doubt is overturned. A certain one is tried alone, and then with all the others."""
+    if not all(doubted.values()):
+        return True
+    together = {key: context.level(key) + 1 for key in doubted}
+    for key, below in together.items():
+        alone = ({key: level} for level in range(below, len(context.model.defaults[key[1]])))
+        if any(overturned(context, key, below - 1, revision) for revision in alone):
+            return True
+    return len(together) > 1 and any(overturned(context, key, below - 1, together) for key, below in together.items())
 
 
 def _is_unlikely(context: Context, name: str, level: Level) -> bool:

@@ -15,6 +15,8 @@ EXACT_SIZE, EXACT_AMONG = 3, 8
 _WITH_TIES = 12
 _ALTERNATIVES = 5
 TIE = 1e-9
+_GAIN = 1e-6
+"""Any less may be rounding."""
 
 Moves = Mapping[Key, int]
 """A revision or a return: the new level of each default or channel that it moves."""
@@ -65,6 +67,22 @@ class Search:
             return self._together(passing)
         return found if self._weigh(found).passes else None
 
+    def improve(self, eligible: Callable[[Moves], bool]) -> Moves | None:
+        """After `recover` has failed: the least of the revisions that it weighed which at least bettered the value."""
+        check = self.check
+        goal = check.cost(check.value()) - _GAIN
+
+        def steps(each: Weighed) -> tuple[int, int]:
+            return len(each.moves), sum(level - check.context.level(key) for key, level in each.moves.items())
+
+        def will_do(each: Weighed) -> bool:
+            return check.cost(each.value) < goal and eligible(each.moves) and self._allowed(each.moves)
+
+        for _, equals in groupby(sorted(self.weighed, key=steps), key=steps):
+            if better := [*filter(will_do, equals)]:
+                return self._together(better, will_do)
+        return None
+
     def ranks(self) -> list[Rank]:
         return [
             {"variable": variable, "source": source, "sensitivity": sensitivity}
@@ -92,7 +110,9 @@ class Search:
         self.weighed.append(Weighed(moves, value, self.check.accepts(value) and self._allowed(moves)))
         return self.weighed[-1]
 
-    def _together(self, passing: list[Weighed]) -> Moves | None:
+    def _together(
+        self, passing: list[Weighed], will_do: Callable[[Weighed], bool] = lambda each: each.passes
+    ) -> Moves | None:
         best = min(self.check.cost(each.value) for each in passing)
         tied = [each.moves for each in passing if self.check.cost(each.value) <= best + TIE]
         if len(tied) == 1:
@@ -100,7 +120,7 @@ class Search:
         union: dict[Key, int] = {}
         for moves in tied:
             union |= {key: max(level, union.get(key, 0)) for key, level in moves.items()}
-        return union if self._weigh(union).passes else None
+        return union if will_do(self._weigh(union)) else None
 
     def _tiers(self) -> list[list[Key]]:
         """The ranking, with equally sensitive candidates together, so that none is blamed for its name."""

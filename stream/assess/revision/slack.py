@@ -3,6 +3,8 @@
 A failed search leaves a slack: how far its best revision fell short, in log odds. Replacing one factor of the joint
 distribution moves any log odds, at any levels, by no more than the spread of the logs of new over old. So each report
 spends that much of the slack, and while some is left every revision that was weighed would still fail.
+
+Likewise, `guarded` does not review the standing readings until a report is news.
 """
 
 from math import inf, log
@@ -15,6 +17,7 @@ from stream.assess.report import Step
 
 _MARGIN = 1e-8
 """For the rounding of the values."""
+_CONFIDENCE = ',"confidence":'
 
 
 def shortfall(best: float, needed: float) -> float:
@@ -24,13 +27,30 @@ def shortfall(best: float, needed: float) -> float:
 
 def spend_slack(context: Context, step: Step) -> None:
     """Before the step's claims are recorded, while the reports that they replace are at hand."""
-    levels = context.state.levels
+    levels, model = context.state.levels, context.model
+    if model.defaults and model.policy == "guarded":
+        for claim in step.claims:
+            levels.review_due = levels.review_due or _is_news(claim, context)
     if not levels.slack:
         return
     if step.cause in ("override", "expiry"):
         levels.forget_slack()
     else:
         levels.spend_slack(sum(_reach(claim, context) for claim in step.claims))
+
+
+def _is_news(claim: Claim, context: Context) -> bool:
+    """Whether its channel starts, stops or favours another state. While a reading is unexplained, any change is."""
+    latest = context.state.channels.get(claim.key)
+    if latest is None or not latest.stands or claim.likelihood is None:
+        return claim.likelihood is not None or (latest is not None and latest.stands)
+    if latest.content == claim.content:
+        return False
+    if context.state.levels.unexplained:
+        return True
+    if latest.content.partition(_CONFIDENCE)[0] == claim.content.partition(_CONFIDENCE)[0]:  # saves reading it again
+        return False
+    return [weight == 1 for weight in latest.likelihood] != [weight == 1 for weight in claim.likelihood]
 
 
 def _reach(claim: Claim, context: Context) -> float:

@@ -19,6 +19,8 @@ def change_of(compiled: Compiled, key: Key, before: int, after: int) -> Change:
 
 def revision_of(model: Model, trigger: Trigger, changes: list[Change], why: str) -> Revision:
     """A revision with its message, and as yet no check."""
+    if trigger == "reinstated":
+        why = f"the reports no longer speak against {'it' if len(changes) == 1 else 'them'}"
     what = listed([_now(model, change, trigger) for change in changes], _NAMED)
     return {
         "trigger": trigger,

@@ -8,7 +8,7 @@ from stream.assess.address import IGNORED, Key
 from stream.messages.events import Fault
 
 
-class Ground(Struct, frozen=True, order=True, array_like=True):
+class Ground(Struct, frozen=True, order=True, array_like=True, omit_defaults=True):
     """The check that moved a default or a channel down to `level`."""
 
     level: int
@@ -16,6 +16,8 @@ class Ground(Struct, frozen=True, order=True, array_like=True):
     source: str | None
     subject: str
     """The variable, the group or the constraint's position that was checked."""
+    rivals: tuple[Key, ...] = ()
+    """For a channel, some of the channels that contradicted it."""
 
     @property
     def check(self) -> tuple[str, str | None, str]:
@@ -38,6 +40,7 @@ _AS_IT_STARTED = Stance()
 class StoredLevels(Struct):
     stances: list[tuple[Key, Stance]]
     slack: Mapping[str, float]
+    unexplained: tuple[Key, ...] = ()
 
 
 class Levels(Struct, eq=False):
@@ -45,6 +48,10 @@ class Levels(Struct, eq=False):
     """Defaults and channels that are pinned or off their starting level, including channels ignored as faulty."""
     slack: Mapping[str, float] = {}
     """For each constraint that no revision could meet, by its position, how far out of reach it still is."""
+    unexplained: tuple[Key, ...] = ()
+    """Under `guarded`, channels whose readings were surprising when they were last reviewed."""
+    review_due: bool = False
+    """Whether the present step may have changed which defaults should give way. It is false between steps."""
 
     def level(self, key: Key, start: int) -> int:
         if (stance := self.stances.get(key)) is None:
@@ -68,6 +75,7 @@ class Levels(Struct, eq=False):
         """Take a stance that may put it at another level. Any constraint may then be within reach."""
         self.note(key, stance)
         self.forget_slack()
+        self.review_due = True
 
     def note(self, key: Key, stance: Stance) -> None:
         """Take a stance that leaves it at its level."""
@@ -78,6 +86,7 @@ class Levels(Struct, eq=False):
 
     def start_afresh(self, pins: Mapping[Key, int], faults: Mapping[Key, Fault]) -> None:
         self.stances = {key: Stance(pin=pins.get(key), fault=faults.get(key)) for key in (*pins, *faults)}
+        self.unexplained = ()
         self.forget_slack()
 
     def put_off(self, constraint: str, slack: float) -> None:
@@ -90,4 +99,4 @@ class Levels(Struct, eq=False):
         self.slack = {}
 
     def stored(self) -> StoredLevels:
-        return StoredLevels([*self.stances.items()], self.slack)
+        return StoredLevels([*self.stances.items()], self.slack, self.unexplained)

@@ -54,7 +54,8 @@ class Stored(Struct):
     def state(self, compiled: Compiled | None) -> State:
         """Channels on variables that the model lacks are left out, and with no model all are."""
         channels, overrides = (_channels(each, compiled) for each in (self.channels, self.overrides))
-        levels = Levels({_spelled(key, compiled): stance for key, stance in self.levels.stances}, self.levels.slack)
+        stances = {_spelled(key, compiled): stance for key, stance in self.levels.stances}
+        levels = Levels(stances, self.levels.slack, self.levels.unexplained)
         return State(self.clock, channels, overrides, levels, Alerts(dict(self.alerts)), self.output)
 
 
