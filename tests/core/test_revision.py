@@ -1,4 +1,4 @@
-"""Levels over many reports: they settle, they are undone with their reports, and they seldom depend on the order."""
+"""Levels over many reports: they settle, they are undone with their reports, and how far their order matters."""
 
 from itertools import count, permutations
 from random import Random

@@ -25,7 +25,7 @@ def explain_surprises(reviser: Reviser, readings: Sequence[Reading], review: boo
             if reading["surprising"] or reviser.revisions:
                 _bring_within_limit(reviser, Distance(context, reading["source"], reading["variable"]))
     elif review or any(reading["surprising"] for reading in readings):
-        _review(reviser, {(reading["source"], reading["variable"]) for reading in readings})
+        _review(reviser, {(reading["source"], reading["variable"]) for reading in readings}, review)
 
 
 def _bring_within_limit(reviser: Reviser, check: Distance) -> None:
@@ -33,12 +33,16 @@ def _bring_within_limit(reviser: Reviser, check: Distance) -> None:
         reviser.revise(Search(check, candidates, Stability(reviser.context, candidates).holds_at))
 
 
-def _review(reviser: Reviser, new: set[Key]) -> None:
-    """Make the revision that the most surprising reading calls for. Any revision makes another review due."""
+def _review(reviser: Reviser, new: set[Key], whole: bool) -> None:
+    """Make the revision that the most surprising reading calls for. Any revision makes another review due.
+
+    Only a whole review looks for earlier readings that have become surprising.
+    """
     context, levels = reviser.context, reviser.context.state.levels
-    levels.review_due = False
+    levels.review_due = levels.review_due and not whole
     keys = {*new, *levels.unexplained}
-    if doubted := in_doubt(context):
+    doubted = in_doubt(context)
+    if doubted and whole:
         keys.update(each.key for each in nlargest(REVIEWED, context.state.channels.standing(), lambda each: each.time))
     surprising = _surprising(context, keys)
     levels.unexplained = tuple(surprising)[:REMEMBERED]
