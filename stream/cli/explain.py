@@ -15,7 +15,8 @@ from stream.cli.log_options import log_options
 from stream.cli.terminal import ProgressBar, counted, harmless, say, say_if_compiling
 from stream.explain import Unexplainable, explain, what_if
 from stream.explain.text import briefing_lines
-from stream.logs import Batch, LogOptions, read_logs
+from stream.logs import Batch, LogOptions, Replay, read_logs
+from stream.logs.replay import Assessed
 from stream.messages.rejection import HARMLESS
 from stream.messages.spelling import hint, listed
 from stream.messages.times import format_time, parse_time
@@ -76,7 +77,7 @@ def command(
     models = load_models([model])
     batches = read_logs(logs, models, options)
     say_if_compiling(*models)
-    replay = _Replay(Assessor(models, zone=options.clock(), date_order=options.date_order), pir, until)
+    replay = _PartialReplay(Assessor(models, zone=options.clock(), date_order=options.date_order), pir, until)
     name = replay.run(batches, after)
     assessor = replay.assessor
     try:
@@ -87,9 +88,12 @@ def command(
     sys.exit(1 if replay.rejected or result.get("rejected") else 0)
 
 
-class _Replay:
+class _PartialReplay:
+    """Assesses only the reports on one PIR, or up to some time, if asked to."""
+
     def __init__(self, assessor: Assessor, pir: str | None, until: int | None) -> None:
         self.assessor, self._pir, self._until = assessor, pir, until
+        self._replay = Replay(assessor, wanted=self._is_wanted)
         self.rejected = 0
         self._seen: dict[str, None] = {}
 
@@ -97,11 +101,11 @@ class _Replay:
         """Gives the name of the PIR to explain."""
         latest, found, first_rejected = None, False, ""
         with ProgressBar("Replaying") as bar:
-            for report, fault in self._wanted(batches, bar):
-                for event in self.assessor.assess(report):
+            for report, events in self._assessed(batches, bar):
+                for event in events:
                     if event["type"] == "rejected-report" and event["reason"] not in HARMLESS:
                         self.rejected += 1
-                        first_rejected = first_rejected or f"{report.envelope.origin}: {fault or event['message']}"
+                        first_rejected = first_rejected or f"{report.envelope.origin}: {event['message']}"
                 latest = report.pir if report.pir in self.assessor.pirs else latest
                 if found := report.id == after:
                     break
@@ -115,18 +119,21 @@ class _Replay:
             say(f"Explaining {latest}. With --pir: {listed(others)}.")
         if self._until is not None:
             self.assessor.advance(latest, self._until)
+        elif after is None:
+            self._replay.pass_time()
         return latest
 
-    def _wanted(self, batches: Iterable[Batch], bar: ProgressBar) -> Iterator[tuple[Report | Unusable, str | None]]:
+    def _assessed(self, batches: Iterable[Batch], bar: ProgressBar) -> Iterator[Assessed]:
         for batch in batches:
-            for report in [report for origin, data in batch.reports for report in self.assessor.read(data, origin)]:
-                if report.pir is not None:
-                    self._seen[report.pir] = None
-                if (self._pir is None or report.pir in (self._pir, None)) and (
-                    self._until is None or report.time <= self._until
-                ):
-                    yield report, batch.faults.get(report.envelope.origin)
+            yield from self._replay.assess(batch)
             bar.update(batch.done, batch.total)
+        yield from self._replay.finish()
+
+    def _is_wanted(self, report: Report | Unusable) -> bool:
+        if report.pir is not None:
+            self._seen[report.pir] = None
+        is_in_time = self._until is None or report.time <= self._until
+        return is_in_time and (self._pir is None or report.pir in (self._pir, None))
 
     def _why_none(self) -> str:
         if self._pir is not None and self._pir not in self._seen:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from time import monotonic
 
@@ -16,7 +16,8 @@ from stream.cli.event_table import event_writer, format_option
 from stream.cli.failure import CannotStart
 from stream.cli.log_options import log_options
 from stream.cli.terminal import ProgressBar, counted, say, say_if_compiling
-from stream.logs import Batch, LogOptions, read_logs
+from stream.logs import Batch, LogOptions, Replay, read_logs
+from stream.logs.replay import Assessed
 from stream.messages.events import Event
 from stream.messages.rejection import HARMLESS
 from stream.model import load_models
@@ -47,31 +48,30 @@ def command(
     assessor = Assessor(models, run=run, zone=options.clock(), date_order=options.date_order)
     collect_rarely()
     bar = ProgressBar("Replaying")
-    replay = _Replay(assessor, event_writer(form), bar)
+    replay, output = Replay(assessor, options.sort), _Output(assessor, event_writer(form), bar)
     try:
         with bar:
-            for batch in [_joined(list(batches))] if options.sort else batches:
-                replay.assess(batch, options.sort)
+            for batch in batches:
+                output.follow(replay.assess(batch), batch)
+            output.follow(replay.finish())
+            output.publish(replay.pass_time())
     except KeyboardInterrupt:
-        say(f"Interrupted. {replay.summary()}")
+        say(f"Interrupted. {output.summary()}")
         sys.exit(_INTERRUPTED)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
         if isinstance(error, BrokenPipeError):
             sys.exit(_PIPE_CLOSED)
         raise CannotStart(f"The events cannot be written: {error.strerror}.") from None
-    say(replay.summary())
-    for reason, first in replay.first_rejected.items():
-        say(f"  {replay.rejected[reason]:,} {reason}, first at {first}")
-    sys.exit(1 if replay.rejected.keys() - HARMLESS else 0)
+    say(output.summary())
+    for reason, first in output.first_rejected.items():
+        say(f"  {output.rejected[reason]:,} {reason}, first at {first}")
+    sys.exit(1 if output.rejected.keys() - HARMLESS else 0)
 
 
-def _joined(batches: list[Batch]) -> Batch:
-    faults = {origin: why for batch in batches for origin, why in batch.faults.items()}
-    return Batch([report for batch in batches for report in batch.reports], faults, 1, 1)
+class _Output:
+    """Writes the events, counts them, and shows progress."""
 
-
-class _Replay:
     def __init__(self, assessor: Assessor, write: Callable[[Sequence[Event]], None], bar: ProgressBar) -> None:
         self._assessor, self._write, self._bar = assessor, write, bar
         self._started = monotonic()
@@ -80,32 +80,33 @@ class _Replay:
         self.rejected = Counter[str]()
         self.first_rejected: dict[str, str] = {}
 
-    def assess(self, batch: Batch, sort: bool) -> None:
-        read, assess = self._assessor.read, self._assessor.assess
-        # All are read first, so that the network is compiled once for the variables that they name.
-        reports = [report for origin, payload in batch.reports for report in read(payload, origin)]
-        if sort:
-            reports.sort(key=lambda report: report.time)
-        events: list[Event] = []
-        before, due = self._reports, monotonic() + _HELD_SECONDS
-        for done, report in enumerate(reports, 1):
-            events += assess(report)
-            if len(events) >= _HELD_EVENTS or monotonic() > due or done == len(reports):
+    def follow(self, assessed: Iterable[Assessed], batch: Batch | None = None) -> None:
+        held: list[Event] = []
+        before, done, due = self._reports, 0, monotonic() + _HELD_SECONDS
+        for done, (_, events) in enumerate(assessed, 1):
+            held += events
+            if len(held) >= _HELD_EVENTS or monotonic() > due:
                 self._reports = before + done
-                position = self._bytes + (batch.done - self._bytes) * done / len(reports)
-                self._bar.update(position, batch.total, counted(self._reports, "report"))
-                self._publish(events, batch.faults)
-                events, due = [], monotonic() + _HELD_SECONDS
-        self._bytes = batch.done
+                self._show_progress(batch, done)
+                self.publish(held)
+                held, due = [], monotonic() + _HELD_SECONDS
+        self._reports = before + done
+        self._show_progress(batch, done)
+        self.publish(held)
+        self._bytes = batch.done if batch else self._bytes
 
-    def _publish(self, events: list[Event], faults: dict[str, str]) -> None:
+    def _show_progress(self, batch: Batch | None, done: int) -> None:
+        if batch and batch.reports:
+            position = self._bytes + (batch.done - self._bytes) * min(1, done / len(batch.reports))
+            self._bar.update(position, batch.total, counted(self._reports, "report"))
+
+    def publish(self, events: list[Event]) -> None:
         self._events["belief-update"] += len(events)
         for event in events:
             if event["type"] != "belief-update":
                 self._events["belief-update"] -= 1
                 self._events[event["status"] if event["type"] == "alert" else event["type"]] += 1
                 if event["type"] == "rejected-report":
-                    event["message"] = faults.get(event["origin"], event["message"])
                     self.rejected[event["reason"]] += 1
                     self.first_rejected.setdefault(event["reason"], f"{event['origin']}: {event['message']}")
         with self._bar.lifted():

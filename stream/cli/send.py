@@ -19,6 +19,8 @@ from stream.cli.kafka_options import producer_options
 from stream.cli.log_options import log_options
 from stream.cli.terminal import ProgressBar, counted, say
 from stream.logs import Batch, LogOptions, read_logs
+from stream.logs.replay import LATE, warn_of_disorder
+from stream.messages.reports import Row
 from stream.model import Model, load_models
 from stream.service.kafka import KafkaOptions
 
@@ -45,10 +47,25 @@ def command(
 
     models = load_models([model]) if model else []
     with ProgressBar("Sending") as bar:
-        sent, left_out = asyncio.run(_send(read_logs(logs, models, options), models, kafka, rate, bar))
+        sent, left_out = asyncio.run(_send(_checked(read_logs(logs, models, options)), models, kafka, rate, bar))
     for topic, count in (sent or {kafka.reports: 0}).items():
         say(f"Sent {counted(count, 'report')} to {topic}.")
     sys.exit(1 if left_out else 0)
+
+
+def _checked(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Warns of the first row of a table that goes back in time."""
+    latest: dict[str | None, int] = {}
+    for batch in batches:
+        yield batch
+        for origin, row in batch.reports:
+            if isinstance(row, Row):
+                pir = row.fields.get("pir")
+                if row.time < latest.get(pir, 0) - LATE:
+                    warn_of_disorder(origin)
+                    yield from batches
+                    return
+                latest[pir] = row.time
 
 
 async def _send(

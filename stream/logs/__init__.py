@@ -2,5 +2,6 @@
 
 from stream.logs.batches import Batch, read_logs
 from stream.logs.options import LogError, LogOptions
+from stream.logs.replay import Replay
 
-__all__ = ["Batch", "LogError", "LogOptions", "read_logs"]
+__all__ = ["Batch", "LogError", "LogOptions", "Replay", "read_logs"]

@@ -38,7 +38,18 @@ def read_logs(
     A table needs its `model`, to have its label held back and its subjects named.
     """
     models = [model] if isinstance(model, Model) else model or []
-    return _batches(log_files(paths), models, options or LogOptions())
+    options = options or LogOptions()
+    batches = _batches(log_files(paths), models, options)
+    return _joined(batches) if options.sort else batches
+
+
+def _joined(batches: Iterator[Batch]) -> Iterator[Batch]:
+    reports: list[tuple[str, Payload]] = []
+    faults: dict[str, str] = {}
+    for batch in batches:
+        reports += batch.reports
+        faults |= batch.faults
+    yield Batch(reports, faults, 1, 1)
 
 
 def _batches(files: list[LogFile], models: Sequence[Model], options: LogOptions) -> Iterator[Batch]:

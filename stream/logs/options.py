@@ -28,7 +28,7 @@ class LogOptions:
     encoding: str | None = None
     post_label: bool = False
     sort: bool = False
-    """Whether the caller will sort the reports by time. If so, rows that are out of order cause no warning."""
+    """Whether the logs are given as one batch, for `Replay` to sort."""
 
     def clock(self) -> tzinfo:
         """The zone for times that have none. It keeps state, so give it a log's times in the order written."""

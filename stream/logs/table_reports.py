@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 from stream.logs.cells import Value
@@ -12,13 +11,11 @@ from stream.logs.options import LogError, LogOptions
 from stream.logs.table import Rows, Table
 from stream.messages.reports import Row
 from stream.messages.spelling import fold, listed
-from stream.messages.times import SECOND
 from stream.model.model import Model
 
 logger = logging.getLogger(__name__)
 
 Fields = dict[str, Any]
-_LATE = 60 * SECOND  # a row this far behind the one above it is worth a warning
 
 
 class TableReports:
@@ -31,13 +28,11 @@ class TableReports:
         self._labels = {label for model in guarded for label in labels(model, columns)}
         self._doubtful = {cause for model in guarded if not labels(model, columns) for cause in causes(model)}
         self._mentioned: set[str] = set()
-        self._in_order = not options.sort
         self._check()
 
     def __iter__(self) -> Iterator[list[tuple[int, Row | BadRow]]]:
         """Runs of reports and bad rows, each with its line number, in the order of the file."""
         for rows in self._table:
-            self._check_order(rows)
             contents = self._long(rows) if "tag" in self._roles else self._wide(rows)
             run: list[tuple[int, Row | BadRow]] = [(fault.line, fault) for fault in rows.faults]
             for place, content in contents:
@@ -56,19 +51,6 @@ class TableReports:
                 f"{self._name} has no column named for a variable. Its columns are {columns}, and the variables are "
                 f"{listed(variables.values())}. If a column holds the variables' names, give --long TAG,VALUE."
             )
-
-    def _check_order(self, rows: Rows) -> None:
-        place = self._roles.get("pir", self._roles.get("subject"))
-        subjects = [""] * len(rows.lines) if place is None else rows.columns[place]
-        for above, row in pairwise(range(len(rows.lines)) if self._in_order else ()):
-            if rows.times[row] < rows.times[above] - _LATE and subjects[row] == subjects[above]:
-                logger.warning(
-                    "%s:%d goes back in time. Rows are posted as they stand, unless replay is given --sort.",
-                    self._name,
-                    rows.lines[row],
-                )
-                self._in_order = False
-                return
 
     def _posts(self, name: str) -> bool:
         key = fold(name)

@@ -152,11 +152,6 @@ def test_parquet_timestamps_are_read_as_their_text_would_be(read, caplog, monkey
     assert len(parsed) == len(odd)
 
 
-def test_rows_out_of_order_are_pointed_out(read, caplog):
-    read("\n".join([HEADER, *reversed(ROWS)]))
-    assert "log.csv:3 goes back in time" in caplog.text
-
-
 def test_another_encoding_must_be_named(read):
     content = CLEAN.replace("flow", "débit").encode("cp1252")
     with pytest.raises(LogError, match="--encoding"):
