@@ -66,7 +66,7 @@ class _Table:
 
     def _detail(self, event: Event, room: int) -> list[str]:
         if event["type"] == "belief-update":
-            return [self._beliefs(event, room)]
+            return [self._beliefs(event, room), *_gaps(event, room)]
         where = f"{event['origin']}: " if event["type"] == "rejected-report" else ""
         return textwrap.wrap(harmless(where + event.get("message", "")), room, max_lines=8) or [""]
 
@@ -99,6 +99,13 @@ def _shown_beliefs(update: BeliefUpdate) -> Iterator[tuple[str, str, float]]:
         state = affirmative[0] if affirmative else max(values, key=values.__getitem__)
         upper = f"..{supports[name][state]['plausibility']:.2f}" if name in supports else ""
         yield name, harmless(f"{name}={state} {values[state]:.2f}{upper}"), values[state]
+
+
+def _gaps(update: BeliefUpdate, room: int) -> list[str]:
+    """What the beliefs had to do without."""
+    invalid = [f"{each['variable']} ({each['invalid']})" for each in update["readings"] if "invalid" in each]
+    gaps = {"invalid": invalid, "no data": update.get("no_data")}
+    return [_fitted(harmless(f"{kind}: {', '.join(names)}"), room) for kind, names in gaps.items() if names]
 
 
 def _time(event: Event) -> str:

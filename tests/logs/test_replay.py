@@ -64,6 +64,12 @@ def test_a_table_gives_the_beliefs_of_its_reports_and_no_more(replay):
     assert "fault is held back" in result.stderr
 
 
+def test_the_table_shows_what_was_no_measurement_and_which_alert_lacks_data(replay, saved):
+    saved(PUMP + "alerts: [{name: leak, variable: fault, state: yes, above: 0.4}]", "pump.yaml")
+    shown = replay(line(1707782340) + line(1707782341, value="unavailable"), "--format", "table").stdout
+    assert [text.strip() for text in shown.splitlines()[-2:]] == ["invalid: flow (unavailable)", "no data: leak"]
+
+
 def test_the_options_for_times_apply_to_json_too(replay):
     result = replay(line("01/02/2024 09:00"), "--timezone", "asia/tokyo", "--date-order", "dmy")
     assert events(result)[0]["time"] == "2024-02-01T00:00:00Z"
