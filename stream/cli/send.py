@@ -114,7 +114,10 @@ def _records(batch: Batch, models: Sequence[Model], reports: str) -> Iterator[tu
         with suppress(ValueError):  # the service will say what is wrong with it
             fields = orjson.loads(value)
         pir = fields.get("pir", only) if isinstance(fields, dict) else None
-        for topic in {each.topic or reports for each in mappings if not is_report(fields, each)} or [reports]:
+        feeds = {each.topic or reports for each in mappings if not is_report(fields, each)}
+        if feeds and "/" not in str(pir) and pir not in [model.name for model in models]:
+            pir = None  # a motion sensor's reading
+        for topic in feeds or [reports]:
             yield topic, (origin, pir if isinstance(pir, str) else None, value)
 
 
