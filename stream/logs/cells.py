@@ -34,7 +34,7 @@ def read_column(cells: Sequence[str], mark: str, words: Collection[str] = ()) ->
 
 @lru_cache(maxsize=4096)
 def _read_cell(text: str, mark: str) -> Value:
-    if text.lower() in _MISSING:
+    if is_missing(text):
         return None
     signed = text.translate(_LOOK_ALIKES)
     for decimal in (mark, ",."[mark == ","]):
@@ -42,6 +42,10 @@ def _read_cell(text: str, mark: str) -> Value:
             number = float(re.sub(rf"[^-+\deE{decimal}]", "", signed).replace(",", "."))
             return number if isfinite(number) else text
     return text
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in _MISSING
 
 
 def decimal_marks(cells: Iterable[str]) -> list[str]:

@@ -3,13 +3,15 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from stream.logs.cells import Value, read_column, spelled
 from stream.logs.options import LogError, LogOptions
 from stream.logs.time_cells import MIDNIGHT
 from stream.messages.spelling import fold, hint, listed
+from stream.model.model import Model
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +33,9 @@ _TAG_NAMES = ("tag", "tagname", "variable", "field", "sensor", "signal", "point"
               "tagid", "sensorid", "sensorname", "pointname", "measurement", "item", "name")  # fmt: skip
 _VALUE_NAMES = ("value", "val", "reading", "state")
 _QUALITY_NAMES = ("quality", "opcquality", "qual", "qualitycode", "statuscode", "status")
+_QUALITY_OF = re.compile(r"(.+?)[\W_]*(?:quality|qual)(?:[\W_]*code)?\W*")
+_QUALITY_WORDS = ("good", "bad", "uncertain")
+_WITH_SUBJECT = re.compile(r"[^/]{2,}/.+")  # unlike "I/O Timeout"
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Layout:
     """Whichever the table has of subject and pir, and in a long table tag, value, quality, id, source, confidence."""
     others: dict[str, int]
     """The rest, by name: a wide table's readings."""
+    qualities: dict[int, int]
+    """For each column of values that has one, the column that says whether they are good."""
 
 
 def kind_of(cell: str) -> Kind:
@@ -63,9 +70,16 @@ def column_named(name: str, names: Collection[str], log: str) -> str:
 
 
 def find_layout(
-    log: str, names: list[str], sample: Sequence[Sequence[str]], variables: Collection[str], options: LogOptions
+    log: str,
+    names: list[str],
+    sample: Sequence[Sequence[str]],
+    models: Sequence[Model],
+    label: str | None,
+    options: LogOptions,
 ) -> Layout:
-    """`sample` is the top of each column. A column named for one of the `variables` (folded) is a reading."""
+    """`sample` is the top of each column. A name only suggests a job: a sensor may be called `PIR` or `signal`."""
+    variables = {fold(name) for model in models for name in model.variables} | {fold(label or "")}
+    labels = {fold(name or "") for model in models for name in (model.target, *model.asked)} | {fold(label or "")}
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise LogError(f"{log} has two columns named {repeated[0]!r}; rename one.")
 
@@ -79,17 +93,83 @@ def find_layout(
     free = {n: name for n, name in enumerate(names) if n not in roles.values() and fold(name) not in skipped}
     time = tuple(map(place, options.time_column)) or _find_time(free, sample, variables)
     free = {n: name for n, name in free.items() if name and n not in time}
-    spare = {re.sub(r"[\W_]", "", name.lower()): n for n, name in free.items() if fold(name) not in variables}
+    cells = {n: [cell for cell in read_column(sample[n], ".") if cell is not None] for n in range(len(names))}
+    spare = {n: name for n, name in free.items() if fold(name) not in variables}
+    naming = {n: name for n, name in spare.items() if not _are_measurements(cells[n])}
 
-    def find(**choices: Sequence[str]) -> dict[str, int]:
-        return {role: spare[name] for role in choices for name in reversed(choices[role]) if name in spare}
+    roles = _find(naming, subject=["subject"]) | roles
+    listing = {
+        n: name for n, name in free.items() if any(fold(cell) in variables for cell in sample[n] if cell.strip())
+    }
+    if tag := _find(listing, tag=_TAG_NAMES):  # it holds the names of variables
+        long = tag | _find(free, value=_VALUE_NAMES) | _find(spare, value=_VALUE_NAMES)
+    elif (variables - labels).isdisjoint(map(fold, free.values())):
+        long = _find(naming, tag=_TAG_NAMES) | _find(spare, value=_VALUE_NAMES)
+    else:
+        long = {}
+    if len(long) == 2 or options.long:
+        # Its variables are in its rows, so a column may share a name with one. Only the label has a column of its own.
+        unlabelled = {n: name for n, name in free.items() if fold(name) not in labels}
+        details = _find(unlabelled, pir=["pir"], id=["id"], source=["source"], confidence=["confidence"])
+        roles = long | _find(unlabelled, quality=_QUALITY_NAMES) | details | roles
+        qualities = {roles["value"]: roles["quality"]} if "quality" in roles else {}
+    else:
+        if absent := [name for name in options.skip_column if fold(name) not in map(fold, names)]:
+            logger.warning("%s has no column %r to skip.%s", log, absent[0], hint(absent[0], names))
+        pirs = {n: name for n, name in free.items() if _are_pirs(cells[n], models if n in spare else ())}
+        roles = _find(pirs, pir=["pir"]) | roles
+        qualities = _find_qualities({n: name for n, name in free.items() if n not in roles.values()}, spare, cells)
+    others = {name: n for n, name in free.items() if n not in roles.values() and n not in qualities.values()}
+    left_out = [name for name, n in others.items() if fold(name) not in labels and _are_measurements(cells[n])]
+    if left_out and "tag" in roles and not options.long:
+        logger.warning(
+            "%s is read as a row per value, named by %r, which leaves out %s. If each column is a sensor, "
+            "give that name to --subject-column or --skip-column.",
+            *(log, names[roles["tag"]], listed(left_out)),
+        )
+    return Layout(time, roles, others, qualities)
 
-    roles = find(subject=["subject"], pir=["pir"]) | roles
-    if len(long := find(tag=_TAG_NAMES, value=_VALUE_NAMES)) == 2 or options.long:
-        roles = long | find(quality=_QUALITY_NAMES, id=["id"], source=["source"], confidence=["confidence"]) | roles
-    elif absent := [name for name in options.skip_column if fold(name) not in map(fold, names)]:
-        logger.warning("%s has no column %r to skip.%s", log, absent[0], hint(absent[0], names))
-    return Layout(time, roles, {name: n for n, name in free.items() if n not in roles.values()})
+
+def _find(columns: Mapping[int, str], **choices: Sequence[str]) -> dict[str, int]:
+    """For each role, the column with the earliest of its choices of name."""
+    places = {re.sub(r"[\W_]", "", name.lower()): n for n, name in columns.items()}
+    return {role: places[name] for role in choices for name in reversed(choices[role]) if name in places}
+
+
+def _are_measurements(cells: Sequence[Value]) -> bool:
+    """Whole numbers may be the names of subjects or tags. Negative numbers and fractions are not."""
+    return all(isinstance(cell, float) for cell in cells) and any(
+        isinstance(cell, float) and (cell < 0 or not cell.is_integer()) for cell in cells
+    )
+
+
+def _are_pirs(cells: Sequence[Value], models: Sequence[Model]) -> bool:
+    """Whether most are `model/subject`, or begin with the name of one of the `models`."""
+    known = {fold(model.name) for model in models}
+    texts = [fold(spelled(cell)) for cell in cells if cell is not None]
+    return 2 * sum(text.partition("/")[0] in known or bool(_WITH_SUBJECT.fullmatch(text)) for text in texts) > len(
+        texts
+    )
+
+
+def _find_qualities(
+    columns: Mapping[int, str], spare: Mapping[int, str], cells: Mapping[int, Sequence[Value]]
+) -> dict[int, int]:
+    """In a wide table `flow_quality` flags `flow`, and a `quality` that holds Good or Bad flags the rest of its row."""
+    places = {fold(name): n for n, name in columns.items()}
+    qualities = {}
+    for n, name in spare.items():
+        if (found := _QUALITY_OF.fullmatch(fold(name))) and found[1] in places and not _are_measurements(cells[n]):
+            qualities[places[found[1]]] = n
+    row = places.get("quality")
+    if (
+        row is not None
+        and row in spare
+        and cells[row]
+        and all(fold(str(cell)).startswith(_QUALITY_WORDS) for cell in cells[row])
+    ):
+        return {n: row for n in columns if n != row and n not in qualities.values()} | qualities
+    return qualities
 
 
 def _find_time(names: dict[int, str], sample: Sequence[Sequence[str]], variables: Collection[str]) -> tuple[int, ...]:

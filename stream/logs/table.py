@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from io import BufferedReader
 from itertools import chain, compress, islice
@@ -17,7 +17,7 @@ from stream.logs.options import LogError, LogOptions
 from stream.logs.time_cells import is_day_count, time_texts
 from stream.logs.timestamps import Timestamps
 from stream.messages.quality import has_zero, is_good, meanings_of_zero
-from stream.messages.spelling import fold
+from stream.messages.spelling import fold, listed
 from stream.messages.times import AmbiguousDate, date_orders, parse_time
 from stream.model.model import Model
 
@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
 _SAMPLE = 50  # rows used to work out what each column holds
+_NO_READING = "unavailable"
 
 
 class Rows(NamedTuple):
@@ -33,6 +34,8 @@ class Rows(NamedTuple):
     """Empty if the table has no time column."""
     columns: Sequence[Sequence[str]]
     faults: list[BadRow]
+    flagged: Mapping[int, str] = {}
+    """In a long table, the quality of each row whose quality is not good, by the row's place."""
 
 
 def read_grid(file: LogFile, stream: BufferedReader, options: LogOptions) -> Grid:
@@ -57,7 +60,7 @@ class Table:
         stated = {fold(model.subject_column) for model in models if model.subject_column}
         if subject := options.subject_column or next((name for name in grid.names if fold(name) in stated), None):
             options = replace(options, subject_column=subject)
-        self.layout = find_layout(file.name, grid.names, sample, {*variables, fold(label or "")}, options)
+        self.layout = find_layout(file.name, grid.names, sample, models, label, options)
         self._zone, self._order = options.clock(), options.date_order
         self._day_count = is_day_count([sample[place] for place in self.layout.time])
         if self._day_count:
@@ -65,14 +68,18 @@ class Table:
         self._mark = options.decimal or (None if grid.delimiter else ".")
         self._zero: str | None = None
         self._scanned: set[str] = set()
-        self._bad_quality = 0
+        self._bad_qualities = Counter[str]()
 
     def __iter__(self) -> Iterator[Rows]:
         for cells in self._runs:
             self._settle(cells)
-            yield self._timed(cells) if self.layout.time else Rows(cells.lines, [], cells.columns, cells.faults)
-        if self._bad_quality:
-            logger.warning("%s: left out %s values of bad quality.", self.file.name, f"{self._bad_quality:,}")
+            rows = self._timed(cells) if self.layout.time else Rows(cells.lines, [], cells.columns, cells.faults)
+            yield self._withdrawn(rows)
+        if bad := self._bad_qualities:
+            logger.warning(
+                "%s: %s values of bad quality (%s) mean no reading. If any are good, give --good-quality.",
+                *(self.file.name, f"{bad.total():,}", listed([repr(quality) for quality, _ in bad.most_common()], 5)),
+            )
 
     def values(self, name: str, cells: Sequence[str], words: Collection[str] = ()) -> Sequence[Value]:
         """Read one variable's cells. Its states (or else the `words`) stay text, even if they look like 007 or NA."""
@@ -80,19 +87,29 @@ class Table:
         return read_column(cells, self._mark or ".", variable.states if variable and not variable.bins else words)
 
     def tagged(self, rows: Rows, words: Collection[str] = ()) -> Iterator[tuple[str, list[int], Sequence[Value]]]:
-        """Each tag of a long table, with the places of its rows and their values. Bad quality is no value."""
+        """Each tag of a long table, with the places of its rows and their values."""
         roles = self.layout.roles
         cells = rows.columns[roles["value"]]
-        if "quality" in roles:
-            qualities, stated = rows.columns[roles["quality"]], [*map(fold, self._options.good_quality)]
-            bad = {quality for quality in set(qualities) if not is_good(quality, self._zero, stated)}
-            self._bad_quality += sum(map(bad.__contains__, qualities))
-            cells = ["" if quality in bad else cell for cell, quality in zip(cells, qualities, strict=True)]
         places: dict[str, list[int]] = {}
         for place, tag in enumerate(rows.columns[roles["tag"]]):
             places.setdefault(tag.strip(), []).append(place)
         for tag, own in places.items():
             yield tag, own, self.values(tag, [cells[place] for place in own], words)
+
+    def _qualities(self, cells: Cells | Rows) -> set[str]:
+        return {quality for place in set(self.layout.qualities.values()) for quality in cells.columns[place]}
+
+    def _withdrawn(self, rows: Rows) -> Rows:
+        """The same rows, with `unavailable` for each value of bad quality."""
+        stated = [*map(fold, self._options.good_quality)]
+        if not (bad := {quality for quality in self._qualities(rows) if not is_good(quality, self._zero, stated)}):
+            return rows
+        columns, flagged = [*rows.columns], {}
+        for values, qualities in self.layout.qualities.items():
+            flagged = {n: quality.strip() for n, quality in enumerate(rows.columns[qualities]) if quality in bad}
+            columns[values] = [_NO_READING if n in flagged else cell for n, cell in enumerate(columns[values])]
+            self._bad_qualities.update(quality[:40] for quality in flagged.values())
+        return rows._replace(columns=columns, flagged=flagged if "tag" in self.layout.roles else {})
 
     def _timed(self, cells: Cells) -> Rows:
         times, faults, timed = [], list(cells.faults), [True] * len(cells.lines)
@@ -124,10 +141,9 @@ class Table:
         written = () if self._order else self._time_texts(cells)
         if not isinstance(written, Timestamps) and any(map(date_orders, written[:3])):
             self._order = self._vote("order", cells, lambda run: _sole(map(date_orders, self._time_texts(run))))
-        if not self._zero and (quality := self.layout.roles.get("quality")) is not None:
-            self._zero = self._vote(
-                "zero", cells, lambda run: meanings_of_zero(run.columns[quality]), has_zero(cells.columns[quality])
-            )
+        if not self._zero and self.layout.qualities:
+            needed = has_zero(self._qualities(cells))
+            self._zero = self._vote("zero", cells, lambda run: meanings_of_zero(self._qualities(run)), needed)
         if not self._mark:
             self._settle_mark(cells)
 
@@ -147,6 +163,10 @@ class Table:
                     return
 
     def _usual_mark(self, line: int, cell: str) -> str:
+        if self._delimiter == ";":  # where a point often marks thousands
+            logger.warning(
+                "%s:%d: the mark in %r is read as decimal. If not, give --decimal.", self.file.name, line, cell
+            )
         if "." in cell or self._delimiter == ";":
             return "." if "." in cell else ","
         raise LogError(

@@ -1,14 +1,15 @@
 """A table's rows as reports: each row is one report of `readings`."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from stream.logs.cells import Value
+from stream.logs.cells import Value, is_missing
 from stream.logs.grid import BadRow
 from stream.logs.labels import causes, labels
 from stream.logs.options import LogError, LogOptions
 from stream.logs.table import Rows, Table
+from stream.messages.quality import is_good
 from stream.messages.reports import Row
 from stream.messages.spelling import fold, listed
 from stream.model.model import Model
@@ -28,6 +29,11 @@ class TableReports:
         self._labels = {label for model in guarded for label in labels(model, columns)}
         self._doubtful = {cause for model in guarded if not labels(model, columns) for cause in causes(model)}
         self._mentioned: set[str] = set()
+        self._codes = {
+            fold(name): {fold(code) for code in variable.missing if is_missing(code)}
+            for model in models
+            for name, variable in model.variables.items()
+        }
         self._check()
 
     def __iter__(self) -> Iterator[list[tuple[int, Row | BadRow]]]:
@@ -69,7 +75,8 @@ class TableReports:
 
     def _wide(self, rows: Rows) -> Iterator[tuple[int, Fields]]:
         columns = {name: place for name, place in self._table.layout.others.items() if self._posts(name)}
-        values = [self._table.values(name, rows.columns[place]) for name, place in columns.items()]
+        texts = {name: rows.columns[place] for name, place in columns.items()}
+        values = [self._with_codes(name, cells, self._table.values(name, cells)) for name, cells in texts.items()]
         for place, row in enumerate(zip(*values, strict=True)):
             yield place, {"readings": dict(zip(columns, row, strict=True))}
 
@@ -77,12 +84,23 @@ class TableReports:
         confidences: Sequence[Value] = [None] * len(rows.lines)
         if "confidence" in self._roles:
             confidences = self._table.values("", rows.columns[self._roles["confidence"]])
-        for tag, places, values in self._table.tagged(rows):
+        cells = rows.columns[self._roles["value"]]
+        for tag, places, read in self._table.tagged(rows):
+            values = self._with_codes(tag, map(cells.__getitem__, places), read)
             for place, value in zip(places, values, strict=True) if self._posts(tag) else ():
-                if confidences[place] is None or value is None:
+                if (quality := rows.flagged.get(place)) is not None:
+                    # The core has neither this table's meaning of code 0 nor --good-quality.
+                    yield place, {"readings": {tag: None}, "quality": "bad" if is_good(quality, None, ()) else quality}
+                elif confidences[place] is None or value is None:
                     yield place, {"readings": {tag: value}}
                 else:
                     yield place, {"variable": tag, "value": value, "confidence": confidences[place]}
+
+    def _with_codes(self, name: str, cells: Iterable[str], values: Sequence[Value]) -> Sequence[Value]:
+        """`NaN` is usually an empty cell. Among a variable's `missing` codes, it withdraws the last reading."""
+        if not (codes := self._codes.get(fold(name))):
+            return values
+        return [cell.strip() if fold(cell) in codes else value for cell, value in zip(cells, values, strict=True)]
 
     def _report(self, rows: Rows, place: int, fields: Fields) -> Row | BadRow:
         """Adds the row's PIR, id and source to its `fields`."""

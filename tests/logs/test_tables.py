@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from stream.logs import LogError
+from stream.assess import Assessor
+from stream.logs import LogError, Replay, read_logs
 from stream.messages.times import parse_time
 from stream.model import parse_model
 from tests.shared import DATA, needs_data
@@ -197,6 +198,88 @@ def test_bad_quality_is_no_reading(read, any_blocks, good, bad):
     rows = [f"flow,1707782340,{n},{bad if n < 5 else good},l/min" for n in range(7)]
     reports = read("\n".join(["TagName,DateTime,Value,Quality,Unit", *rows]))
     assert [report["readings"] for report in reports.values()] == [{"flow": value} for value in [None] * 5 + [5, 6]]
+    assert [report.get("quality") for report in reports.values()] == ["bad" if bad == "0" else bad] * 5 + [None] * 2
+
+
+@pytest.mark.parametrize(
+    ("header", "good", "bad"),
+    [
+        ("flow", "3", "unavailable"),
+        ("flow", "3", " Unknown"),
+        ("tag,value,quality", "flow,3,192", "flow,3,0"),
+        ("tag,value,quality", "flow,3,Good", "flow,,Bad"),
+        ("tag,value,quality,confidence", "flow,3,Good,0.9", "flow,3,Uncertain,0.9"),
+        ("flow,Flow Quality", "3,192", "3,0"),
+        ("flow,flowQuality", "3,Good", ",Bad"),
+        ("flow,Quality", "3,Good", "3,Bad_Timeout"),
+    ],
+)
+def test_no_reading_now_withdraws_the_last(saved, header, good, bad):
+    model, log = parse_model(PUMP), saved(f"time,{header}\n1707782340,{good}\n1707782341,{bad}")
+    before, after = Replay(Assessor(model)).events(read_logs([log], model))
+    assert before["probabilities"]["fault"]["yes"] > 0.2
+    assert (after["probabilities"]["fault"]["yes"], "invalid" in after["readings"][0]) == (0.1, True)
+
+
+@pytest.mark.parametrize(("header", "tag"), [("flow", ""), ("tag,value", "flow,")])
+def test_a_word_for_nothing_reaches_a_model_that_has_it_as_a_missing_code(read, header, tag):
+    model = parse_model(PUMP.replace("bins: [10]", 'bins: [10], missing: ["NaN"]'))
+    reports = read(f"time,{header}\n1707782340,{tag}NaN\n1707782341,{tag}NA", model)
+    assert [report["readings"]["flow"] for report in reports.values()] == ["NaN", None]
+
+
+def test_a_long_table_has_its_pirs_even_if_a_sensor_is_called_that(read):
+    model = parse_model(PUMP.replace("valve:", "PIR:"), "pump")
+    (report,) = read("time,pir,tag,value\n1707782340,pump/7,PIR,open", model).values()
+    assert (report["pir"], report["readings"]) == ("pump/7", {"PIR": "open"})
+
+
+def test_a_long_table_stays_long_if_a_variable_is_called_state(read):
+    (report,) = read("time,tag,state\n1707782340,flow,3", parse_model(PUMP.replace("valve:", "state:"))).values()
+    assert report["readings"] == {"flow": 3}
+
+
+def test_a_decimal_mark_that_is_guessed_between_semicolons_is_pointed_out(read, caplog):
+    assert read("time;flow\n1707782340;1.234")["log.csv:2"]["readings"] == {"flow": 1.234}
+    assert "'1.234' is read as decimal" in caplog.text
+
+
+def test_a_sensors_quality_flags_no_other(read):
+    (report,) = read("time,flow,flow_quality,valve,air_quality,quality\n1707782340,3,Bad,open,bad,87").values()
+    assert report["readings"] == {"flow": "unavailable", "valve": "open", "air_quality": "bad", "quality": 87}
+
+
+def test_a_long_table_has_its_quality_even_if_a_variable_is_called_that(read):
+    model = parse_model(PUMP.replace("valve:", "quality:"))
+    (report,) = read("time,tag,value,quality\n1707782340,flow,3,Bad", model).values()
+    assert report["quality"] == "Bad"
+
+
+@pytest.mark.parametrize("model", [None, PUMP, PUMP.replace("valve:", "PIR:")], ids=["no model", "unused", "used"])
+@pytest.mark.parametrize(("cell", "reading"), [("1", 1), ("on", "on"), ("no motion", "no motion"), ("N/A", None)])
+def test_a_sensor_may_be_called_pir(read, model, cell, reading):
+    (report,) = read(f"time,flow,PIR\n1707782340,3,{cell}", model and parse_model(model, "pump")).values()
+    assert (report.get("pir"), report["readings"]) == (None, {"flow": 3, "PIR": reading})
+
+
+@pytest.mark.parametrize("name", ["pump", "Pump/7", "other/7"])
+def test_a_column_of_whole_names_gives_the_pir(read, name):
+    (report,) = read(f"time,pir,flow,PIR\n1707782340,{name},3,1", parse_model(PUMP, "pump")).values()
+    assert (report["pir"], report["readings"]) == (name, {"flow": 3, "PIR": 1})
+
+
+@pytest.mark.parametrize(
+    ("model", "header", "row"),
+    [(None, "signal,state", "-71,on"), (None, "subject,flow", "36.6,3"), (PUMP, "name,state,flow", "north,on,3")],
+)
+def test_sensors_named_like_other_jobs_stay_sensors(read, model, header, row):
+    (report,) = read(f"time,{header}\n1707782340,{row}", model and parse_model(model)).values()
+    assert list(report["readings"]) == header.split(",")
+
+
+def test_measurements_that_a_long_table_leaves_out_are_pointed_out(read, caplog):
+    read("time,name,state,temp\n1707782340,north,on,20.5")
+    assert "read as a row per value, named by 'name', which leaves out temp" in caplog.text
 
 
 def test_a_long_table_with_its_own_words(read):
