@@ -10,7 +10,7 @@ from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
-from stream.assess import Assessor, Key, Report
+from stream.assess import Assessor, Key, Report, Unusable
 from stream.messages.events import Event
 from stream.messages.rejection import Rejection
 from stream.messages.times import SECOND, format_time
@@ -42,9 +42,9 @@ class LogClock:
     def __init__(self, assessor: Assessor) -> None:
         self._assessor = assessor
         self.latest: dict[str, int] = {}
-        """The latest time that each PIR has accepted."""
-        self._newest = -1
-        """The latest of them all, which a new PIR takes for its previous."""
+        """The latest time that each PIR has accepted. A step of up to a week may be written here directly."""
+        self._newest = 0
+        """The latest of them all, when it last mattered. A new PIR takes it for its previous."""
         self._leaps: dict[str, _Leap] = {}
         """Each PIR's last step of over a week. Its first report counts as one."""
         self._refused: dict[str, _Refusal] = {}
@@ -61,7 +61,7 @@ class LogClock:
         telling = (other for other in followers if _can_tell(other, report))
         if previous is not None:
             verdict = self._judge_leap(report, previous, self._not_late(report.pir, previous, telling))
-        elif not self.latest or report.time <= self._newest + WEEK:
+        elif not self._is_past_the_log(report):
             verdict = _judge_first(report, telling)
         else:
             verdict = self._judge_leap(report, self._newest, telling)
@@ -78,8 +78,6 @@ class LogClock:
         if previous is None or time > previous + WEEK:
             self._leaps[pir] = _Leap(time, previous or 0)
         self.latest[pir] = time
-        if time > self._newest:
-            self._newest = time
 
     def end(self) -> int:
         """The latest time of all, unless only one leap says that it has come."""
@@ -89,6 +87,11 @@ class LogClock:
         time, leap = self.latest[pir], self._leaps[pir]
         others = max((other for name, other in self.latest.items() if name != pir), default=0)
         return max(others, leap.previous) if time == leap.time and time > others + WEEK else time
+
+    def _is_past_the_log(self, report: Report) -> bool:
+        if report.time > self._newest + WEEK:
+            self._newest = max(self.latest.values(), default=0)
+        return bool(self.latest) and report.time > self._newest + WEEK
 
     def _judge_leap(self, report: Report, previous: int, followers: Iterable[Report]) -> Verdict | Rejection:
         """The next report decides, unless it is by a clock that has already been found wrong."""
@@ -116,8 +119,10 @@ class LogClock:
                     yield follower
 
 
-def was_accepted(report: Report, events: list[Event]) -> bool:
+def was_accepted(report: Report | Unusable, events: list[Event]) -> bool:
     """Rejections come first among a report's events, and `publish` may hold back its update."""
+    if isinstance(report, Unusable):
+        return False
     return len(events) <= len(report.rejections) or events[-1]["type"] != "rejected-report"
 
 

@@ -19,6 +19,7 @@ Assessed = tuple[Report | Unusable, list[Event]]
 
 LATE = 60 * SECOND
 """A report this far behind its PIR's latest is worth a warning."""
+_NO_PREVIOUS = -2 * WEEK  # so that a PIR's first report is a leap
 _LOOK_AHEAD = 20_000  # readings of a file that may queue behind an undecided report, to keep their order
 
 
@@ -80,35 +81,38 @@ class Replay:
         return [report for pir in pirs for report in self._waiting.pop(pir)]
 
     def _assess(self, reports: list[Report | Unusable], is_file: bool, is_last: bool) -> Iterator[Assessed]:
-        assess, wanted, latest, accept = self._assessor.assess, self._wanted, self._clock.latest, self._clock.accept
+        assess, latest, wants_all = self._assessor.assess, self._clock.latest, self._wanted is None
         ahead = _ReadAhead(reports)
         for place, report in enumerate(reports):
-            if isinstance(report, Unusable):
-                yield from [(report, assess(report))] if wanted is None or wanted(report) else ()
+            time, previous = report.time, latest.get(report.pir or "", _NO_PREVIOUS)
+            if 0 <= time - previous <= WEEK and wants_all:  # nearly every report, so it is spared any further calls
+                events = assess(report)
+                if (events and events[0]["type"] != "rejected-report") or was_accepted(report, events):
+                    latest[report.pir or ""] = time
+                yield report, events
                 continue
-            time, previous = report.time, latest.get(report.pir, -2 * WEEK)
-            if time - previous > WEEK and not self._sort:
+            if isinstance(report, Report) and time - previous > WEEK and not self._sort:
                 verdict = self._judge(report, ahead, place)
-                if isinstance(verdict, Rejection):
-                    refused = Unusable.instead_of(report, verdict)
-                    yield from [(refused, assess(refused))] if wanted is None or wanted(report) else ()
-                    continue
                 if verdict is Verdict.UNDECIDED and not is_last:
                     if is_file and (len(reports) - place) * (len(report.claims) or 1) < _LOOK_AHEAD:
                         self._queued = reports[place:]
                         return
                     self._waiting.setdefault(report.pir, []).append(report)
                     continue
-            if wanted is None or wanted(report):
-                events = assess(report)
-                if time > previous and was_accepted(report, events):
-                    accept(report.pir, time)
-                elif self._in_order and time < previous - LATE:
-                    self._in_order = False
-                    warn_of_disorder(report.envelope.origin)
-                yield report, events
-            elif time > previous:
-                accept(report.pir, time)
+                report = Unusable.instead_of(report, verdict) if isinstance(verdict, Rejection) else report
+            yield from self._post(report, previous)
+
+    def _post(self, report: Report | Unusable, previous: int) -> Iterator[Assessed]:
+        is_wanted = self._wanted is None or self._wanted(report)
+        events = self._assessor.assess(report) if is_wanted else []
+        if isinstance(report, Report):
+            if report.time > previous and was_accepted(report, events):
+                self._clock.accept(report.pir, report.time)
+            elif self._in_order and report.time < previous - LATE:
+                self._in_order = False
+                warn_of_disorder(report.envelope.origin)
+        if is_wanted:
+            yield report, events
 
     def _judge(self, report: Report, ahead: "_ReadAhead", place: int) -> Verdict | Rejection:
         if report.pir in self._waiting:  # a PIR's leaps are settled in their order
