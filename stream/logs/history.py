@@ -1,8 +1,8 @@
 """Tables of history, whole and in time order, for fitting and scoring a model."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC
 
 import numpy as np
@@ -38,6 +38,24 @@ class History:
     """False if the table has no time column, and row n is put at second n."""
     long: bool = False
     """Whether it was pivoted from a row per value. If so, an empty cell means that the last value stands."""
+    withdrawn: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
+    """For each column that has any, the empty cells that end its last reading: `unavailable`, `unknown`, bad quality,
+    and whatever a model's `limits` and `missing` rule out."""
+    errors: Mapping[str, list[str]] = field(default_factory=dict)
+    """For each numeric column that has any, the words that were left out of it, commonest first."""
+
+    def sent(self, name: str) -> NDArray[np.bool_]:
+        """The rows in which a column has a reading, or says that it has none."""
+        present = self.frame[name].notna().to_numpy()
+        return present | self.withdrawn[name] if name in self.withdrawn else present
+
+    def withdrawing(self, name: str, rows: NDArray[np.bool_]) -> "History":
+        """The same history, in which a column has no reading in those rows."""
+        if not rows.any():
+            return self
+        frame = self.frame.copy(deep=False)
+        frame[name] = frame[name].mask(rows)
+        return replace(self, frame=frame, withdrawn={**self.withdrawn, name: rows | self.withdrawn.get(name, False)})
 
 
 def read_history(
@@ -119,9 +137,16 @@ class _Gathered:
         places[order] = begins.cumsum() - 1
         if len(kept) * len(self._columns) > MAX_CELLS:
             raise _too_large(name)
-        columns = {key: column.placed(key, places, len(kept), key == target) for key, column in self._columns.items()}
-        frame = pd.DataFrame(columns, pd.RangeIndex(len(kept)), copy=False)
-        return History(frame, times[kept], None if subjects is None else subjects[kept], target, timed, long)
+        variables = {fold(key): variable for model in self._models for key, variable in model.variables.items()}
+        columns = {
+            key: column.placed(key, places, len(kept), key == target, variables.get(fold(key)))
+            for key, column in self._columns.items()
+        }
+        frame = pd.DataFrame({key: each.cells for key, each in columns.items()}, pd.RangeIndex(len(kept)), copy=False)
+        withdrawn = {key: each.withdrawn for key, each in columns.items() if each.withdrawn.any()}
+        errors = {key: each.errors for key, each in columns.items() if each.errors}
+        subjects = None if subjects is None else subjects[kept]
+        return History(frame, times[kept], subjects, target, timed, long, withdrawn, errors)
 
 
 def _too_large(name: str) -> LogError:

@@ -40,6 +40,13 @@ def test_a_long_table_is_pivoted_by_time_and_subject(saved, any_blocks):
     assert (list(history.subjects), history.long) == (["a", "b", "a"], True)
 
 
+def test_unavailable_is_a_withdrawn_reading_and_the_later_of_two_at_one_time_counts(saved, any_blocks):
+    cells = [(0, "1"), (1, "Unavailable"), (2, "unknown"), (2, "2"), (3, "3"), (3, "unknown"), (4, "")]
+    history = read_history([saved("\n".join(["time,tag,value", *(f"170778234{n},flow,{cell}" for n, cell in cells)]))])
+    assert columns(history) == {"flow": [1, None, 2, None, None]}
+    assert history.withdrawn["flow"].tolist() == [False, True, False, True, False]
+
+
 def test_with_no_time_column_rows_keep_their_order(saved):
     history = read_history([saved("T,run time,fault\n20,900,no\n21,5,yes\n")])
     assert columns(history) == {"T": [20, 21], "run time": [900, 5], "fault": ["no", "yes"]}
