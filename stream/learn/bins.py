@@ -22,7 +22,7 @@ def binned(values: Numbers, edges: tuple[float, ...]) -> Codes:
     return np.where(np.isnan(values), -1, np.searchsorted(edges, values, side="right"))
 
 
-def choose_bins(values: Numbers, labels: Codes, classes: int) -> tuple[float, ...]:
+def choose_bins(values: Numbers, labels: Codes, classes: int, weights: Numbers) -> tuple[float, ...]:
     """Greedy cuts by information gain. No cut at all only if the values do not vary."""
     known = ~np.isnan(values) & (labels >= 0)
     values, labels = values[known], labels[known]
@@ -30,7 +30,7 @@ def choose_bins(values: Numbers, labels: Codes, classes: int) -> tuple[float, ..
     if not len(above):
         return ()
     cells = np.searchsorted(above, values, side="right") * classes + labels
-    counts = np.bincount(cells, minlength=(len(above) + 1) * classes).reshape(-1, classes)
+    counts = np.bincount(cells, weights[known], minlength=(len(above) + 1) * classes).reshape(-1, classes)
     totals = np.vstack([np.zeros(classes), counts.cumsum(axis=0)])  # row i: the counts under cut i
     enough = np.maximum(totals[-1] * SMALLEST_SHARE, 5)
     cuts, places = [0, len(totals) - 1], np.arange(1, len(totals) - 1)

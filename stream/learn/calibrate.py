@@ -28,7 +28,7 @@ LONG = 100
 
 
 def without_outliers(values: Numbers, real: NDArray[np.bool_] | None = None) -> Numbers:
-    """Each outlier, such as a logger's -9999, is replaced by the reading before it, or it would loosen every limit.
+    """Each rare extreme, even one that lasted, is replaced by the reading before it, or it would loosen every limit.
 
     Readings marked as `real` are never outliers.
     """
@@ -54,6 +54,15 @@ def texture(values: Numbers, begins: NDArray[np.bool_], response: float) -> Limi
     frozen = max(2 * int(lengths[steps[starts] > jitter].max(initial=0)), 12)
     limits = {"stuck_after": stuck, "frozen_after": frozen, "rests": rests, "jitter": jitter}
     return {key: limit for key, limit in limits.items() if limit}
+
+
+def counter_texture(values: Numbers, begins: NDArray[np.bool_]) -> Limits:
+    """A counter may be reset, speed up and outgrow its history, so all that can be wrong with it is that it stops.
+
+    That is no fault either in one that has stood still before, such as a total of rain, or at zero after a reset.
+    """
+    stands_still = ((np.diff(values) == 0) & ~begins[1:]).mean() > 0.01
+    return {} if stands_still else {"stuck_after": texture(values, begins, 0)["stuck_after"], "rests": [[0, 0]]}
 
 
 def _rests(lengths: Codes, held: Numbers, reach: float) -> list[list[float]]:
@@ -97,7 +106,11 @@ def steadiness(values: Numbers, begins: NDArray[np.bool_], response: float) -> L
 
 
 def patience(sensor: Column, expected: Numbers) -> Limits:
-    """`expected` has what the other sensors made of each of its readings: a row per state and a column per reading."""
+    """`expected` has what the other sensors made of each of its readings: a row per state and a column per reading.
+
+    Every unexpected reading counts here. A running model also wants two witnesses, and excuses a reading that sways the
+    answer, so its count on the same history is never higher.
+    """
     limits: Limits = {}
     if sensor.values is not None and sensor.bins:
         tolerance = limits["tolerance"] = _up(MATERIAL * float(without_outliers(sensor.values).std()))

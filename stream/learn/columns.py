@@ -21,15 +21,21 @@ class Column:
     codes: Codes
     values: Numbers | None = None
     bins: tuple[float, ...] | None = None
+    weights: Numbers | None = None
+    """How much each row counts, in a log of changes. The label carries them."""
 
     def take(self, rows: Codes | slice) -> Self:
-        return replace(self, codes=self.codes[rows], values=None if self.values is None else self.values[rows])
+        values, weights = (None if each is None else each[rows] for each in (self.values, self.weights))
+        return replace(self, codes=self.codes[rows], values=values, weights=weights)
+
+    def weighed(self, rows: Codes | slice = ALL) -> Numbers:
+        return np.ones(len(self.codes[rows])) if self.weights is None else self.weights[rows]
 
     def cut(self, label: "Column", rows: Codes | slice = ALL) -> Self:
         """With bins chosen on those rows."""
         if self.values is None:
             return self
-        edges = choose_bins(self.values[rows], label.codes[rows], len(label.states))
+        edges = choose_bins(self.values[rows], label.codes[rows], len(label.states), label.weighed(rows))
         return replace(self, states=_name_bins(self.values, edges), codes=binned(self.values, edges), bins=edges)
 
 

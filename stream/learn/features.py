@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from stream.learn.columns import Column
-from stream.learn.timeline import Timeline
 from stream.logs import LogError
 from stream.logs.cells import spelled
 from stream.logs.history import History
@@ -19,7 +18,7 @@ MOST_SENSORS = 500
 _ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$)|[a-z]I[dD]$")
 
 
-def read_label(history: History, timeline: Timeline) -> Column:
+def read_label(history: History) -> Column:
     assert history.target is not None
     label = as_states(history.frame[history.target])
     if len(label.states) < 2:
@@ -31,7 +30,7 @@ def read_label(history: History, timeline: Timeline) -> Column:
             "A label names a state, such as ok or failing; put measurements into a few classes first."
         )
     _warn_of_odd_cells(label)
-    return label.take(timeline.standing(label.codes >= 0, None)) if history.long else label
+    return label
 
 
 def read_sensors(history: History) -> tuple[list[Column], dict[str, str]]:

@@ -1,14 +1,18 @@
 """New tables for a model whose states, bins and parents are given."""
 
 import json
+import logging
+from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from stream.learn.bins import binned
+from stream.learn.cleaning import clean, holds, label_rows, weights_of
 from stream.learn.columns import Column
 from stream.learn.features import as_states
 from stream.learn.splice import spliced
@@ -16,11 +20,14 @@ from stream.learn.tables import count, estimate
 from stream.learn.timeline import Timeline
 from stream.learn.writing import as_yaml, nested
 from stream.logs import LogError
+from stream.logs.cells import spelled
 from stream.logs.history import History
 from stream.messages.spelling import fold, listed
 from stream.model import Model, Variable
 from stream.model.formats import write_bif
 from stream.model.parsed import ParsedFile
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,7 @@ def refit(structure: Structure, history: History, network_name: str) -> Refitted
             if name not in structure.blank:
                 assert variable.table is not None
                 table = np.where(counts.any(axis=-1, keepdims=True), table, variable.table)
-            fitted[name], rows[name] = replace(variable, table=table), int(counts.sum())
+            fitted[name], rows[name] = replace(variable, table=table), _complete_rows(family)
         elif name in structure.blank:
             needed = listed([name, *variable.parents])
             raise LogError(f"{name} has no table, and no row of the history gives all of {needed}.")
@@ -107,27 +114,45 @@ def _tables(fitted: Mapping[str, Variable], model: Model) -> dict[tuple[str, ...
     }
 
 
+def _complete_rows(family: list[Column]) -> int:
+    return int(np.logical_and.reduce([column.codes >= 0 for column in family]).sum())
+
+
 def _columns(model: Model, history: History) -> dict[str, Column]:
     timeline, columns = Timeline(history), {}
-    headers = {fold(str(header)): header for header in history.frame}
+    lasts, findings = holds(history, timeline), clean(history, timeline)[1]
+    labelled = label_rows(history, timeline, lasts is not None)
+    weights = (
+        None if lasts is None else weights_of(lasts, as_states(history.frame[str(history.target)]).codes[labelled])
+    )
+    headers = {fold(str(header)): header for header in history.frame.columns}
     for name, variable in model.network.items():
         if (header := name if name in history.frame else headers.get(fold(name))) is None:
             continue
         cells = history.frame[header]
+        if variable.bins is not None and header in findings and findings[header].sentinels:
+            codes = ", ".join(map(spelled, findings[header].sentinels))
+            logger.warning("%s seems to have missing-value codes. If so, add to its entry: missing: [%s]", name, codes)
         if variable.bins is not None and cells.dtype != "category":
             column = Column(name, variable.states, binned(cells.to_numpy(), variable.bins))
         else:
             column = _matched(as_states(cells), variable)
-        ttl = None if header == history.target else model.source(name).ttl
-        stands = history.long or (history.timed and ttl is not None)
-        columns[name] = column.take(timeline.standing(column.codes >= 0, ttl)) if stands else column
+        ttl = model.source(name).ttl
+        if header == history.target:
+            column = column.take(labelled)
+        elif history.long or lasts is not None or (history.timed and ttl is not None):
+            column = column.take(timeline.standing(history.sent(header), ttl))
+        columns[name] = replace(column, weights=weights)
     return columns
 
 
 def _matched(column: Column, variable: Variable) -> Column:
     codes = []
     for cell in column.states:
-        if (code := variable.spelling.index(cell)) is None:
+        code = variable.spelling.index(cell)
+        if variable.bins is not None and np.isfinite(number := pd.to_numeric(cell, errors="coerce")):
+            code = bisect_right(variable.bins, number)
+        if code is None:
             raise LogError(
                 f"In the history, {variable.no_such_state(cell)} Add the state, or give it bins for numbers."
             )

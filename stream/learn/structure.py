@@ -68,6 +68,8 @@ class Candidate:
         self._folds, self.links = folds, list(links)
         label = folds[0].label
         self.truth = np.concatenate([label.codes[fold.later] for fold in folds])
+        self._weights = np.concatenate([label.weighed(fold.later) for fold in folds])
+        self._totals = np.bincount(self.truth, self._weights)
         self._wanted = np.arange(len(label.states))[:, None] == self.truth
         self._episodes = np.flatnonzero(np.diff(self.truth, prepend=-1))
         priors = [estimate(count([label], fold.earlier)) for fold in folds]
@@ -76,18 +78,22 @@ class Candidate:
             self._logits += self._evidence(sensor, link)
 
     def accuracy(self) -> float:
-        return float((self._logits.argmax(axis=0) == self.truth).mean())
+        return float(self._weights[self._logits.argmax(axis=0) == self.truth].sum() / (self._totals.sum() or 1))
+
+    def commonest(self) -> float:
+        """The accuracy of always guessing the commonest class."""
+        return float(self._totals.max() / (self._totals.sum() or 1))
 
     def leans_on(self) -> list[bool]:
         """For each sensor, whether the answer is so much worse without it that the others cannot stand in for it."""
         losses = [self._loss(self._without(sensor)).sum() for sensor in range(len(self.links))]
-        misses = len(self.truth) - np.bincount(self.truth).max()  # of always guessing the commonest class
+        misses = self._totals.sum() - self._totals.max()  # of always guessing the commonest class
         bar = max(1.5 * self._loss(self._logits).sum() + 0.04 * misses, 0.75 * max(losses))
         return [loss > bar for loss in losses]
 
     def alone(self, sensor: int) -> Link:
         """The doubt under which the sensor by itself predicts best, with every class counting the same."""
-        weights = 1 / np.bincount(self.truth)[self.truth]
+        weights = self._weights / np.maximum(self._totals, 1e-300)[self.truth]
 
         def log_loss(link: Link) -> float:
             return float(-np.log(softmax(self._evidence(sensor, link)).T[self._wanted.T]) @ weights)
@@ -104,7 +110,7 @@ class Candidate:
 
         now = judge(self.links[sensor])
         gains = {link: now - judge(link) for link in choices}
-        enough = CLEARLY * now.sum() + 1e-4 * len(self.truth)
+        enough = CLEARLY * now.sum() + 1e-4 * self._totals.sum()
         sure = [link for link, gain in gains.items() if gain.sum() > max(enough, BROADLY * np.sqrt(gain @ gain))]
         if sure:
             # Of near equals, keep the one that is believed most: it can stand in when another sensor breaks.
@@ -116,7 +122,7 @@ class Candidate:
 
     def _loss(self, logits: Numbers) -> Numbers:
         """The Brier score of each episode. Log loss would let a few confident mistakes decide everything."""
-        return np.add.reduceat(np.square(softmax(logits) - self._wanted).sum(axis=0), self._episodes)
+        return np.add.reduceat(np.square(softmax(logits) - self._wanted).sum(axis=0) * self._weights, self._episodes)
 
     def _without(self, sensor: int) -> Numbers:
         return self._logits - self._evidence(sensor, self.links[sensor])

@@ -11,11 +11,13 @@ from stream.model.variable import Table
 
 
 def count(family: Sequence[Column], rows: Codes | slice = ALL) -> Table:
-    """One axis per column, over the rows in which none of them is missing."""
+    """One axis per column, over the rows in which none of them is missing. Rows weigh as the first column says."""
     shape = [len(column.states) for column in family]
     codes = np.array([column.codes[rows] for column in family])
-    cells = np.ravel_multi_index(tuple(codes[:, (codes >= 0).all(axis=0)]), shape)
-    return np.bincount(cells, minlength=prod(shape)).reshape(shape).astype(float)
+    complete = (codes >= 0).all(axis=0)
+    cells = np.ravel_multi_index(tuple(codes[:, complete]), shape)
+    weights = None if family[0].weights is None else family[0].weights[rows][complete]
+    return np.bincount(cells, weights, minlength=prod(shape)).reshape(shape).astype(float)
 
 
 def estimate(counts: Table) -> Table:

@@ -15,6 +15,15 @@ _ROUND_DURATIONS = [
 ]
 
 
+def is_regular(waits: NDArray[np.float64]) -> bool:
+    """Whether readings come at a usual step. Gaps make some waits longer, but only events make them shorter."""
+    if not len(waits := waits[waits > 0]):
+        return False
+    usual = np.quantile(waits, 0.5, method="lower")
+    short, long = waits < 0.5 * usual, waits > 1.5 * usual
+    return bool(short.mean() < 0.05 and long.mean() < 0.3 and (abs(waits - usual) <= usual / 4).mean() > 0.55)
+
+
 class Timeline:
     def __init__(self, history: History) -> None:
         self._timed = history.timed
@@ -33,14 +42,17 @@ class Timeline:
         """Whether one subject seems to have several rows at each time."""
         return bool((self.series(np.ones(len(self._times), bool))[1] == 0).mean() > 0.4)
 
-    def ttl(self, present: NDArray[np.bool_]) -> str | None:
-        """Long enough to miss two readings. A sensor that reports only changes may rightly wait as long as it has."""
-        waits = self.series(present)[1]
-        waits = waits[waits > 0]
+    def ttl(self, present: NDArray[np.bool_], sent: NDArray[np.bool_], on_change: bool) -> str | None:
+        """Long enough to miss two readings. A sensor that reports only changes may rightly wait as long as it has.
+
+        `sent` also has the rows in which it said that it had no reading. The wait after one of those is an outage.
+        """
+        rows, waits = self.series(sent)
+        waits = waits[1:][present[rows[:-1]] & (waits[1:] > 0)]
         if not self._timed or len(waits) < 10:
             return None
         usual, long = np.quantile(waits, [0.5, 0.99])
-        needed = 2.9 * long if long <= 5 * usual else max(2.9 * long, 1.5 * waits.max())
+        needed = max(2.9 * long, 1.5 * waits.max()) if on_change or long > 5 * usual else 2.9 * long
         return next((text for text in _ROUND_DURATIONS if parse_duration(text) >= needed), None)
 
     def standing(self, present: NDArray[np.bool_], ttl: int | None) -> Codes:

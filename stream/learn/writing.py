@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,8 @@ _KEYWORDS = {"true", "false", "yes", "no", "on", "off", "y", "n", "null"}
 
 _NOTES = {
     "target": "The label: its column in a table is held back, and not posted as a reading.",
-    "variables": "A state begins at its number in `bins`. A table has a level of keys per parent, then a row.",
+    "variables": "A state begins at its number in `bins`. A table has a level of keys per parent, then a row.\n"
+    "# A value outside `limits`, or among the `missing` codes, is no reading.",
     "sources": "A reading stands for `ttl`. `health` has limits a margin beyond the history's; delete any to skip it.",
 }
 
@@ -28,6 +31,10 @@ def document(fitted: Fitted, subject_column: str | None = None) -> dict[str, Any
         entry = {
             "states": variable.states,
             "bins": variable.bins,
+            "limits": [each if isfinite(each) else None for each in variable.limits]
+            if variable.bins is not None
+            else (),
+            "missing": [_code(each) for each in variable.missing],
             "parents": variable.parents,
             "table": nested(variable.table, [named[parent] for parent in variable.parents]),
         }
@@ -35,6 +42,13 @@ def document(fitted: Fitted, subject_column: str | None = None) -> dict[str, Any
     subjects = {"subject_column": subject_column} if subject_column else {}
     sources = {name: {"any_source": True, **source} for name, source in fitted.sources.items()}
     return {"target": label, "watch": [label], **subjects, "variables": variables, "sources": sources}
+
+
+def _code(text: str) -> float | str:
+    with suppress(ValueError):
+        if isfinite(number := float(text)):
+            return int(number) if number.is_integer() and abs(number) < 1e15 else number
+    return text
 
 
 def nested(table: Table, parents: Sequence[Variable]) -> Any:
