@@ -12,7 +12,7 @@ from stream.learn.backtest import backtest
 from stream.learn.backtest.faults import inject
 from stream.learn.backtest.page import page
 from stream.learn.backtest.scores import score
-from stream.logs.history import History
+from stream.logs.history import History, read_history
 from stream.messages.times import SECOND
 from stream.model import parse_model
 from tests.shared import require
@@ -83,6 +83,22 @@ def test_maintained_is_what_replay_gives(result, command):
     events = map(json.loads, command(name="replay").stdout.splitlines())
     replayed = [event["probabilities"]["fault"]["yes"] for event in events if event["type"] == "belief-update"]
     assert result.recorded.maintained.beliefs[:, 1] == pytest.approx(replayed, abs=1e-6)
+
+
+def test_values_that_are_no_measurement_are_withdrawn_as_in_replay(command, tmp_path):
+    model = MODEL.replace("bins: [5],", "bins: [5], limits: [-50, 50], missing: [7, ERR],")
+    frame = plant().astype({"a": object})
+    frame.loc[30:129, "a"] = np.repeat([-9999, None, 3, 7, 9, "ERR", 1, "Unavailable", 8, 85], 10)
+    (tmp_path / "plant.yaml").write_text(model)
+    frame.set_index(pd.date_range("2024-02-13", periods=600, freq="min")).to_csv(tmp_path / "plant.csv")
+    events = map(json.loads, command(name="replay").stdout.splitlines())
+    replayed = [event["probabilities"]["fault"]["yes"] for event in events if event["type"] == "belief-update"]
+
+    model = parse_model(model)
+    history = read_history([tmp_path / "plant.csv"], None, model, "fault")
+    recorded = backtest(model, history, model.variables["fault"], fault_seed=0).recorded
+    assert recorded.maintained.beliefs[:, 1] == pytest.approx(replayed, abs=1e-6)
+    assert recorded.plain[30:50, 1] == pytest.approx(naive_bayes(plant().assign(a=np.nan))[30:50], abs=1e-6)
 
 
 def test_scores_agree_with_their_definitions(result):

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from stream.assess import Assessor
-from stream.learn.backtest.case import Case, Floats, carried, states_of
+from stream.learn.backtest.case import WITHDRAWN, Case, Floats, carried, states_of
 from stream.messages.events import BeliefUpdate, Event, RevisedDefault
+from stream.messages.quality import NO_READING
 from stream.messages.times import format_time
-from stream.model import Model
+from stream.model import Model, Variable
 from stream.model.settings import Limits
 
 Advance = Callable[[int], None]
@@ -59,7 +60,7 @@ def maintained(case: Case, advance: Advance) -> Answers:
 
 
 def plain(case: Case, advance: Advance) -> Floats:
-    """The beliefs of the same network when each sensor's last reading stands, and nothing is ever revised.
+    """The beliefs of the same network when each reading stands until it is replaced or withdrawn, with no revision.
 
     It has no memory, so each combination of states is assessed only once.
     """
@@ -107,11 +108,20 @@ def _reports(
             variable, missing = case.model.variables[name], np.isnan(values[some])
             states = np.array(variable.states, object)
             cells = states[states_of(values[some], variable)] if variable.bins is None else values[some].astype(object)
-            cells[missing] = None
+            cells[missing], cells[values[some] == WITHDRAWN] = None, _no_reading(variable)
             columns.append(cells.tolist())
         for row, (time, *row_cells) in enumerate(zip(case.times[some].tolist(), *columns, strict=True), start):
             yield row, {"time": format_time(time), "readings": dict(zip(readings, row_cells, strict=True))}
         advance(some.stop - start)
+
+
+def _no_reading(variable: Variable) -> str | float | None:
+    """Something that withdraws its reading. The usual words may be states of it."""
+    low, high = variable.limits
+    words = [word for word in (*sorted(NO_READING), *variable.missing) if variable.spelling.index(word) is None]
+    beyond = [number for number in (low - abs(low) - 1, high + abs(high) + 1) if np.isfinite(number)]
+    choices: list[str | float] = [*words, *beyond]
+    return choices[0] if choices else None
 
 
 def _record(event: Event, row: int, case: Case, answers: Answers, since: dict[tuple[str, bool, str], int]) -> None:

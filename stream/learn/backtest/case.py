@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from stream.learn.cleaning import holds, label_rows
+from stream.learn.timeline import Timeline
 from stream.logs import LogError
 from stream.logs.cells import spelled
 from stream.logs.history import History
@@ -20,6 +22,9 @@ logger = logging.getLogger(__name__)
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+WITHDRAWN = np.inf
+"""In place of a reading: the sensor said that it has none, so its last one no longer stands."""
 
 _GAP = 20  # a wait of more than this many usual steps is a gap in the log
 _CALM = ("0", "no", "false", "off", "absent", "none", "normal", "ok", "healthy", "good")
@@ -34,13 +39,15 @@ class Case:
     normal: int
     """The target's state when there is nothing to detect."""
     readings: dict[str, Floats]
-    """By variable: the value if it has bins, or else the index of the state. NaN is no reading."""
+    """By variable: the value if it has bins, or else the index of the state. NaN is silence; see also `WITHDRAWN`."""
     truth: Integers
     """The index of the target's state; -1 where the row has no label."""
     times: Integers
     subjects: dict[str, range]
     """Each one's rows. A table with no subject column has one, with an empty name."""
     timed: bool
+    holds: Integers | None = None
+    """In a log of changes, how long each row holds."""
 
     @cached_property
     def begins(self) -> Flags:
@@ -52,14 +59,21 @@ class Case:
     @cached_property
     def durations(self) -> Integers:
         """How long each row lasts. One before a gap lasts the usual step."""
+        if self.holds is not None:
+            return self.holds
         steps = np.where(self.begins[1:], -1, np.diff(self.times))
         usual = int(np.median(steps[steps > 0])) if (steps > 0).any() else 1
         return np.append(np.where((steps < 0) | (steps > _GAP * usual), usual, steps), usual)
 
+    @cached_property
+    def weights(self) -> Floats:
+        """How much each row counts in a score."""
+        return np.ones(len(self.times)) if self.holds is None else np.maximum(self.holds, 1) / self.holds.mean()
+
 
 def prepare(model: Model, history: History, target: Variable, positive: str | None) -> Case:
     names = Spelling(model.variables)
-    columns = {name: column for column in history.frame if (name := names.find(str(column)))}
+    columns = {name: column for column in history.frame.columns if (name := names.find(str(column)))}
     sensors = {name: columns[name] for name in model.variables if name in columns and name != target.name}
     if not sensors:
         raise LogError(
@@ -67,19 +81,25 @@ def prepare(model: Model, history: History, target: Variable, positive: str | No
             f"and the model's variables are {listed(model.variables)}."
         )
     order, subjects = _by_subject(history)
-    readings = {name: _encoded(history.frame[column], model.variables[name])[order] for name, column in sensors.items()}
-    labels = _encoded(history.frame[str(history.target)], target)[order]
-    truth = states_of(carried(labels, subjects) if history.long else labels, target)
+    readings = {}
+    for name, column in sensors.items():
+        values = _encoded(history.frame[column], model.variables[name])
+        readings[name] = np.where(history.withdrawn.get(column, False), WITHDRAWN, values)[order]
+    timeline = Timeline(history)
+    lasts = holds(history, timeline)
+    labels = _encoded(history.frame[str(history.target)], target)[label_rows(history, timeline, lasts is not None)]
+    truth = states_of(labels[order], target)
     if truth.max() < 0:
         raise LogError(f"No cell of {history.target} is one of its states, which are {listed(target.states)}.")
-    normal = _normal(target, truth, positive)
-    return Case(model, target, normal, readings, truth, history.times[order], subjects, history.timed)
+    lasts = None if lasts is None else lasts[order]
+    normal = _normal(target, truth, lasts, positive)
+    return Case(model, target, normal, readings, truth, history.times[order], subjects, history.timed, lasts)
 
 
 def states_of(readings: Floats, variable: Variable) -> Integers:
     """-1 where there is no reading."""
     states = readings if variable.bins is None else np.searchsorted(variable.bins, readings, "right")
-    return np.where(np.isnan(readings), -1, states).astype(np.int64)
+    return np.where(np.isfinite(readings), states, -1).astype(np.int64)
 
 
 def carried(values: Floats, subjects: dict[str, range]) -> Floats:
@@ -122,14 +142,20 @@ def _meaning(cell: str, variable: Variable, states: Spelling) -> float:
         return float(number)
     if (state := states.index(cell)) is None:
         return np.nan
-    return state if variable.bins is None else (min(variable.bins, default=0) - 1, *variable.bins)[state]
+    return (
+        state
+        if variable.bins is None
+        else (np.nextafter(min(variable.bins, default=0), -np.inf), *variable.bins)[state]
+    )
 
 
-def _normal(target: Variable, truth: Integers, positive: str | None) -> int:
+def _normal(target: Variable, truth: Integers, lasts: Integers | None, positive: str | None) -> int:
     """The other state than the `positive` one, or one whose name says so, or the commonest."""
     if positive is not None:
         if len(target.states) != 2 or (state := Spelling(target.states).index(positive)) is None:
             raise LogError(f"--positive picks one of two states; {target.name} has {listed(target.states)}.")
         return 1 - state
     calm = [index for index, state in enumerate(target.states) if state.lower() in _CALM]
-    return calm[0] if calm else int(np.bincount(truth[truth >= 0]).argmax())
+    return (
+        calm[0] if calm else int(np.bincount(truth[truth >= 0], None if lasts is None else lasts[truth >= 0]).argmax())
+    )

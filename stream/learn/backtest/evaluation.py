@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class SetAside(TypedDict):
     times: int
     seconds: float
     share: float
-    """Of all rows."""
+    """Of all rows, or of the time in a log of changes."""
 
 
 class FaultScores(TypedDict):
@@ -51,6 +51,7 @@ class Figures(TypedDict):
     normal: str
     rows: int
     labelled_rows: int
+    weighed_by: Literal["rows", "time"]
     subjects: int
     start: str | None
     end: str | None
@@ -93,6 +94,7 @@ class Evaluation:
         touched = {variable for variable, is_source, _ in spans if is_source}
         spans |= {(name, True, None): [] for name in self.case.readings if name not in touched}
         elapsed = np.append(0, self.case.durations.cumsum(dtype=float)) / SECOND
+        weighed = np.append(0, self.case.weights.cumsum())
         entries = [
             SetAside(
                 variable=variable,
@@ -100,7 +102,7 @@ class Evaluation:
                 level=level,
                 times=len(own),
                 seconds=float(sum(elapsed[span.stop] - elapsed[span.start] for span in own)),
-                share=sum(span.stop - span.start for span in own) / len(self.case.times),
+                share=float(sum(weighed[span.stop] - weighed[span.start] for span in own) / weighed[-1]),
             )
             for (variable, is_source, level), own in spans.items()
         ]
@@ -116,13 +118,13 @@ class Evaluation:
         during = np.zeros(len(self.case.times), bool)
         for fault in faults:
             during[fault.start : fault.stop] = True
-        rows = int((during & (self.case.truth >= 0)).sum())
+        weights = self.case.weights * (during & (self.case.truth >= 0))
         audible = [fault for fault in faults if fault.kind != "silence"]
         return FaultScores(
             faults=len(faults),
             caught=len(caught.intersection(audible)) if audible else None,
-            maintained_errors=ratio(self.wrong(self.maintained.beliefs)[during].sum(), rows),
-            plain_errors=ratio(self.wrong(self.plain)[during].sum(), rows),
+            maintained_errors=ratio(weights[self.wrong(self.maintained.beliefs)].sum(), weights.sum()),
+            plain_errors=ratio(weights[self.wrong(self.plain)].sum(), weights.sum()),
         )
 
 
@@ -161,6 +163,7 @@ def backtest(
         normal=target.states[case.normal],
         rows=len(case.times),
         labelled_rows=int((case.truth >= 0).sum()),
+        weighed_by="rows" if case.holds is None else "time",
         subjects=len(case.subjects),
         start=format_time(int(case.times.min())) if case.timed else None,
         end=format_time(int(case.times.max())) if case.timed else None,

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream.learn.backtest.case import Case, Floats
+from stream.learn.backtest.case import WITHDRAWN, Case, Floats
+from stream.model import Variable
 
 KINDS = ("stuck", "offset", "drift", "noise", "silence")
 _NEED_AMOUNTS = ("offset", "drift")
@@ -25,7 +26,7 @@ def inject(case: Case, seed: int, rows: int | None = None) -> tuple[Case, list[I
     """Each fault lasts `rows`, with one to two times as long to recover. One that changes nothing is not listed."""
     random = np.random.default_rng(seed)
     readings = {name: values.copy() for name, values in case.readings.items()}
-    history = {name: known for name, values in readings.items() if len(known := values[~np.isnan(values)])}
+    history = {name: known for name, values in readings.items() if len(known := values[np.isfinite(values)])}
     spreads = {name: float(known.std()) for name, known in history.items()}
     plan = _plan(case, list(history), random)
     faults = []
@@ -37,11 +38,17 @@ def inject(case: Case, seed: int, rows: int | None = None) -> tuple[Case, list[I
             real = case.readings[name][start:stop]
             size = spreads[name] * random.uniform(*_SPREADS) * random.choice((-1, 1))
             states = None if case.model.variables[name].bins is not None else len(case.model.variables[name].states)
-            broken = np.where(np.isnan(real), np.nan, _broken(real, kind, size, history[name], states, random))
+            broken = np.where(np.isfinite(real), _broken(real, kind, size, history[name], states, random), real)
+            broken = broken if states else _as_read(broken, case.model.variables[name])
             if not np.array_equal(broken, real, equal_nan=True):
                 readings[name][start:stop] = broken
                 faults.append(InjectedFault(name, kind, start, stop))
     return replace(case, readings=readings), faults
+
+
+def _as_read(values: Floats, variable: Variable) -> Floats:
+    """A fault may take a sensor outside its limits."""
+    return np.array([each if np.isnan(each) or variable.is_measurement(each) else WITHDRAWN for each in values])
 
 
 def _plan(case: Case, sensors: list[str], random: np.random.Generator) -> Iterator[tuple[str, str]]:

@@ -48,23 +48,26 @@ def score(case: Case, beliefs: Floats) -> Scores:
     """With two states, F1, the Brier score and calibration are those of the state to detect.
 
     With more, F1 is the mean over the states that occur, and calibration is that of the likeliest state.
+    In a log of changes each row counts for as long as it held, except in the figures that are numbers of rows.
     """
     labelled, size = case.truth >= 0, len(case.target.states)
     truth, beliefs, answers = case.truth[labelled], beliefs[labelled], answers_of(case, beliefs)[labelled]
     confusion = np.bincount(truth * size + answers, minlength=size * size).reshape(size, size)
-    states = [_state_scores(confusion, state) for state in range(size)]
+    weights = case.weights[labelled]
+    weighed = np.bincount(truth * size + answers, weights, size * size).reshape(size, size).astype(float)
+    states = [_state_scores(weighed, state, int(confusion[state].sum())) for state in range(size)]
     counted = [states[1 - case.normal]] if size == 2 else states
     f1s = [state["f1"] for state in counted if state["f1"] is not None]
     claimed = np.full_like(answers, 1 - case.normal) if size == 2 else answers
     rows = np.arange(len(truth))
-    bins = _calibration(beliefs[rows, claimed], truth == claimed)
+    bins, calibration_error = _calibration(beliefs[rows, claimed], truth == claimed, weights)
     squared_error = (beliefs**2).sum(axis=1) - 2 * beliefs[rows, truth] + 1
     return Scores(
-        accuracy=float(np.mean(truth == answers)),
+        accuracy=float(np.average(truth == answers, weights=weights)),
         f1=ratio(sum(f1s), len(f1s)),
-        brier=float(squared_error.mean() / (2 if size == 2 else 1)),
-        log_loss=float(-np.log(np.maximum(beliefs[rows, truth], _LEAST_BELIEF)).mean()),
-        calibration_error=sum(each["rows"] * abs(each["believed"] - each["observed"]) for each in bins) / len(truth),
+        brier=float(np.average(squared_error, weights=weights) / (2 if size == 2 else 1)),
+        log_loss=float(np.average(-np.log(np.maximum(beliefs[rows, truth], _LEAST_BELIEF)), weights=weights)),
+        calibration_error=calibration_error,
         calibration=bins,
         detection=_detection(truth, answers, case.times[labelled], case.begins.cumsum()[labelled], case.normal),
         states=dict(zip(case.target.states, states, strict=True)),
@@ -81,20 +84,26 @@ def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
-def _state_scores(confusion: Integers, state: int) -> StateScores:
+def _state_scores(confusion: Floats, state: int, rows: int) -> StateScores:
     right, true, answered = confusion[state, state], confusion[state].sum(), confusion[:, state].sum()
     return StateScores(
-        rows=int(true),
+        rows=rows,
         precision=ratio(right, answered),
         recall=ratio(right, true),
         f1=ratio(2 * right, true + answered),
     )
 
 
-def _calibration(believed: Floats, came_true: Flags) -> list[Bin]:
+def _calibration(believed: Floats, came_true: Flags, weights: Floats) -> tuple[list[Bin], float]:
+    """The bins, and the mean gap between belief and outcome."""
     bins = np.minimum((believed * _BINS).astype(int), _BINS - 1)
-    totals = zip(np.bincount(bins), np.bincount(bins, believed), np.bincount(bins, came_true), strict=True)
-    return [Bin(rows=int(n), believed=float(sum_ / n), observed=float(true / n)) for n, sum_, true in totals if n]
+    totals, beliefs, outcomes = (np.bincount(bins, weights * each) for each in (1, believed, came_true))
+    filled = [
+        Bin(rows=int(rows), believed=float(belief / total), observed=float(outcome / total))
+        for rows, total, belief, outcome in zip(np.bincount(bins), totals, beliefs, outcomes, strict=True)
+        if rows
+    ]
+    return filled, float(np.abs(beliefs - outcomes).sum() / totals.sum())
 
 
 def _detection(truth: Integers, answers: Integers, times: Integers, subjects: Integers, normal: int) -> Detection:

@@ -20,7 +20,8 @@ def scope(figures: Figures) -> str:
     subjects = f" of {figures['subjects']:,} subjects" if figures["subjects"] > 1 else ""
     unlabelled = figures["rows"] - figures["labelled_rows"]
     period = f", from {minute(figures['start'])} to {minute(figures['end'])}" if figures["start"] else ""
-    return f"{figures['target']} on {figures['rows']:,} rows{subjects}{period}." + (
+    weighed = " It is a log of changes, so scores are by time." if figures["weighed_by"] == "time" else ""
+    return f"{figures['target']} on {figures['rows']:,} rows{subjects}{period}.{weighed}" + (
         f" {unlabelled:,} have no label and are not scored." if unlabelled else ""
     )
 
@@ -37,7 +38,7 @@ def tables(figures: Figures, evaluation: EvaluationFigures) -> dict[str, Table]:
     found = {
         "Scores": _scores(figures, evaluation, span),
         "States": _states(evaluation),
-        "Set aside": _set_aside(evaluation, span),
+        "Set aside": _set_aside(evaluation, span, figures["weighed_by"]),
     }
     if "faults" in evaluation:
         found["While a fault lasted"] = _faults(evaluation)
@@ -84,7 +85,7 @@ def _states(evaluation: EvaluationFigures) -> Table:
     return Table(["State", "Rows", "Precision", "Recall", "F1", f"{PLAIN} F1"], rows)
 
 
-def _set_aside(evaluation: EvaluationFigures, span: Callable[[float | None], str]) -> Table:
+def _set_aside(evaluation: EvaluationFigures, span: Callable[[float | None], str], whole: str) -> Table:
     rows = [
         [
             entry["variable"] + " (default)" * entry["default"],
@@ -93,7 +94,7 @@ def _set_aside(evaluation: EvaluationFigures, span: Callable[[float | None], str
         ]
         for entry in evaluation["set_aside"]
     ]
-    return Table(["Source", "Set aside", "Times", "In all", "Of rows"], rows)
+    return Table(["Source", "Set aside", "Times", "In all", f"Of {whole}"], rows)
 
 
 def _faults(evaluation: EvaluationFigures) -> Table:
