@@ -39,7 +39,7 @@ def revise(context: Context, step: Step, readings: Sequence[Reading]) -> list[Re
         return []
     if context.model.defaults:
         _settle(reviser, new, start)
-    levels.review_due = False
+    levels.end_review()
     return reviser.net_revisions()
 
 

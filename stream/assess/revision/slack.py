@@ -28,9 +28,8 @@ def shortfall(best: float, needed: float) -> float:
 def spend_slack(context: Context, step: Step) -> None:
     """Before the step's claims are recorded, while the reports that they replace are at hand."""
     levels, model = context.state.levels, context.model
-    if model.defaults and model.policy == "guarded":
-        for claim in step.claims:
-            levels.review_due = levels.review_due or _is_news(claim, context)
+    if model.defaults and model.policy == "guarded" and any(_is_news(claim, context) for claim in step.claims):
+        levels.ask_for_review()
     if not levels.slack:
         return
     if step.cause in ("override", "expiry"):

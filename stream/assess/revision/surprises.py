@@ -39,13 +39,14 @@ def _review(reviser: Reviser, new: set[Key], whole: bool) -> None:
     Only a whole review looks for earlier readings that have become surprising.
     """
     context, levels = reviser.context, reviser.context.state.levels
-    levels.review_due = levels.review_due and not whole
+    if whole:
+        levels.end_review()
     keys = {*new, *levels.unexplained}
     doubted = in_doubt(context)
     if doubted and whole:
         keys.update(each.key for each in nlargest(REVIEWED, context.state.channels.standing(), lambda each: each.time))
     surprising = _surprising(context, keys)
-    levels.unexplained = tuple(surprising)[:REMEMBERED]
+    levels.note_unexplained(tuple(surprising)[:REMEMBERED])
     # An earlier reading has had its search, so it gets another only if there is now something to find.
     again = levels.unexplained if surprising.keys() - new and is_overturned_yet(context, doubted) else ()
     for key, check in surprising.items():

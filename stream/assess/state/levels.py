@@ -89,6 +89,15 @@ class Levels(Struct, eq=False):
         self.unexplained = ()
         self.forget_slack()
 
+    def ask_for_review(self) -> None:
+        self.review_due = True
+
+    def end_review(self) -> None:
+        self.review_due = False
+
+    def note_unexplained(self, keys: tuple[Key, ...]) -> None:
+        self.unexplained = keys
+
     def put_off(self, constraint: str, slack: float) -> None:
         self.slack = {**self.slack, constraint: slack}
 
