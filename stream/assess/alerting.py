@@ -3,15 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from stream.assess.address import IGNORED, channel_name
 from stream.assess.context import Context
 from stream.assess.losses import belief_before_losses
-from stream.assess.report import Step
 from stream.assess.state import AlertKey, Raised
+from stream.assess.step import Step
 from stream.messages.events import AlertCause, AlertChange, Revision
 from stream.messages.times import format_time
 from stream.model.settings import Alert
 
+_CLEARLY = 1 + 1e-7
+"""Beyond rounding."""
+_SILENCE = Step("timer")
 _LOSSES = {
     "expiry": "a report expired",
     "retraction": "a retraction",
@@ -53,6 +58,26 @@ def review_alerts(context: Context, step: Step, revisions: Sequence[Revision]) -
             if since is not None:
                 changes.append(_change(alert, condition, since, cause))
     return changes
+
+
+def with_beliefs_before(context: Context, step: Step) -> Step:
+    if context.timeline is None or not context.state.alerts.raised:
+        return step
+    context.timeline.show_present()
+    alerts, belief = context.model.alerts, context.beliefs.belief
+    return replace(
+        step, before={each.name: belief(each.variable, each.state) for each in alerts if each.variable and each.state}
+    )
+
+
+def would_change(context: Context) -> bool:
+    """Whether any alert on belief would, at the slice that the beliefs are at."""
+    for alert in context.model.alerts:
+        for condition in _on_belief(alert, context, _SILENCE) if alert.health is None else ():
+            raised = context.state.alerts.raised.get(condition.key)
+            if not (raised and condition.holds and raised.no_data == condition.no_data):
+                return True
+    return False
 
 
 def _cause(step: Step, revisions: Sequence[Revision]) -> AlertCause:
@@ -117,11 +142,26 @@ def _on_belief(alert: Alert, context: Context, step: Step) -> Iterator[_Conditio
 def _lacks_data(alert: Alert, context: Context, step: Step, raised: Raised) -> bool:
     """Of an alert whose belief has fallen: whether that is only because sensors were lost."""
     firing = raised.event is not None
-    if firing and step.cause in ("expiry", "timer", "report") and all(each.likelihood is None for each in step.claims):
-        return True  # nothing new was observed
+    if firing and step.cause in ("expiry", "timer", "report") and not _fell_on_evidence(alert, context, step):
+        return True
     assert alert.variable is not None and alert.state is not None
     belief = belief_before_losses(context, alert.variable, alert.state, raised)
     return belief is not None and alert.holds_at(belief, firing)
+
+
+def _fell_on_evidence(alert: Alert, context: Context, step: Step) -> bool:
+    """With steps, belief also drifts. So this step, or the evidence of the last two slices, must have lowered it."""
+    if context.timeline is None:
+        return bool(step.withdrawn) or any(claim.likelihood is not None for claim in step.claims)
+    assert alert.variable is not None and alert.state is not None
+    beliefs, shown = context.beliefs, context.beliefs.moment
+    value = beliefs.belief(alert.variable, alert.state) * _CLEARLY
+    if step.withdrawn or (step.before and value < step.before.get(alert.name, 0)):
+        return True
+    beliefs.show(context.timeline.without_evidence())
+    drifted = beliefs.belief(alert.variable, alert.state)
+    beliefs.show(shown)
+    return value < drifted
 
 
 def _on_health(alert: Alert, context: Context, step: Step) -> Iterator[_Condition]:

@@ -113,7 +113,8 @@ class Assessor:
         """For a live service that has caught up: move each PIR's clock on by as long as it has been silent."""
         events: list[Event] = []
         for pir in self._pirs.values():
-            if (time := pir.state.clock.running_time(now - self._lateness)) is not None and pir.timers.earliest < time:
+            time = pir.state.clock.running_time(now - self._lateness)
+            if time is not None and (pir.timers.earliest < time or pir.timers.unexamined(time)):
                 before = pir.state.output.latest
                 events += pir.advance(time)
                 self._keep(pir, before)

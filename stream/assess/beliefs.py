@@ -5,24 +5,49 @@ that is in no rule and has one source cannot be in conflict, so its report goes 
 other are pooled in the ATMS, which passes their product on.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from math import inf
+from math import inf, log
+
+from msgspec import Struct
 
 from stream.assess.address import IGNORED, Address, Claim, Key
 from stream.assess.compiled import Compiled
-from stream.assess.state import State
+from stream.assess.state import Channel, State
 from stream.atms import Worlds
 from stream.atms.reasons import Reasons
 from stream.model import Level
 from stream.network import rounded
+from stream.network.slices import FIRST, IN_FIRST, IN_LATER
 
 Supposition = Mapping[Key, int | Level]
 """A position on each one's ladder, or a level that is not on it. For a channel, such a level's row is its report."""
 
+IMPLIED_FLOOR = 1e-100
+"""Evidence that nobody sent, from `holds` or `otherwise`, counts this for 0. So it never makes a silence impossible."""
+
+
+class Moment(Struct, frozen=True, eq=False):
+    """The slice of time that the changing variables' beliefs are about."""
+
+    before: Sequence[float] | None = None
+    """The message from the slices before it. None in the first."""
+    reports: Mapping[Key, Channel] = {}
+    """Those that count in it."""
+    held: Mapping[Key, Channel] = {}
+    """Those of them that were made in earlier slices."""
+    after: Sequence[float] | None = None
+    """For a slice in the past, the message from those since,"""
+    quiet: Mapping[str, Sequence[float]] = {}
+    """and the evidence of `otherwise`."""
+
+
+_NO_MOMENT = Moment()
+_LOG_FLOOR = log(IMPLIED_FLOOR)
+
 
 class Beliefs:
-    __slots__ = ("_compiled", "_inference", "_pending", "_sole", "_state", "_watched", "_worlds", "supposed")
+    __slots__ = ("_compiled", "_inference", "_pending", "_sole", "_state", "_watched", "_worlds", "moment", "supposed")
 
     def __init__(self, compiled: Compiled, state: State) -> None:
         self._compiled = compiled
@@ -37,6 +62,9 @@ class Beliefs:
         """Suppositions reach the engines at the next question. Until then, this has what the engines last heard."""
         for block in range(len(compiled.logic.blocks)):
             self._inference.weigh(block, self._atms().factor(block))
+        self.moment = _NO_MOMENT
+        if compiled.dynamics:
+            self._inference.observe(FIRST, IN_FIRST)
         for key in state.levels.stances:
             if key[0] is None:
                 self._apply(key)
@@ -56,6 +84,41 @@ class Beliefs:
         address = claim.address
         level = self._state.levels.level(address.key, address.start)
         self._put(address.source, address.variable.name, address.counted(claim.likelihood, level))
+
+    def show(self, moment: Moment, keys: Iterable[Key] | None = None) -> None:
+        """Move to a slice. `keys` are the only channels whose reports can differ, if that is known."""
+        if self._pending:
+            self._settle()
+        old, self.moment, self._watched = self.moment, moment, None
+        if moment.before is not old.before or moment.after is not old.after:
+            self._link(old, moment)
+        for name in old.quiet:
+            self._inference.observe(name, None)
+        if keys is None:
+            reports, had = moment.reports, old.reports
+            keys = [key for key in had if key not in reports]
+            keys += [
+                key for key in reports if had.get(key) is not reports[key] or (key in old.held) != (key in moment.held)
+            ]
+        for key in keys:
+            self._apply(key)
+        for name, likelihood in moment.quiet.items():
+            self._inference.observe(name, likelihood)
+
+    def report(self, key: Key) -> Channel | None:
+        """The one that counts on a channel."""
+        if key in self.moment.reports:
+            return self.moment.reports[key]
+        channel = self._state.channels.get(key)
+        return channel if channel and channel.stands and not channel.address.variable.changes else None
+
+    def reports_on(self, keys: Iterable[Key]) -> list[Channel]:
+        return [report for key in keys if (report := self.report(key))]
+
+    def reports(self) -> list[Channel]:
+        """All that count: those that stand on fixed variables, and those of the slice."""
+        standing = self._state.channels.standing()
+        return [*(each for each in standing if not each.address.variable.changes), *self.moment.reports.values()]
 
     def refresh(self, key: Key) -> None:
         """Follow any change in the state of a default or a channel."""
@@ -100,9 +163,9 @@ class Beliefs:
         if self._sole.get(name, name) is not None:  # the one report on it is another source's
             marginal = inference.marginal(name)
         else:
-            inference.observe_log(name, self._atms().log_likelihood(name, without=address.source))
+            self._observe(name, without=address.source)
             marginal = inference.marginal(name)
-            inference.observe_log(name, self._atms().log_likelihood(name))
+            self._observe(name, None)
         return marginal and [rounded(probability) for probability in marginal]
 
     def probabilities(self, name: str) -> Sequence[float] | None:
@@ -199,17 +262,23 @@ class Beliefs:
         pending.clear()
 
     def _apply(self, key: Key) -> None:
-        (source, name), level = key, self.supposed.get(key)
-        if source is None:
-            level = self._state.levels.level(key, 0) if level is None else level
-            self._assume(name, level if isinstance(level, Level) else self._compiled.model.defaults[name][level])
-        elif isinstance(level, Level):
-            self._put(source, name, level.row)
-        elif (channel := self._state.channels.get(key)) and channel.stands:
-            level = self._state.levels.level(key, channel.address.start) if level is None else level
-            self._put(source, name, channel.address.counted(channel.likelihood, level))
-        else:
-            self._put(source, name, None)
+        source, name = key
+        if source is not None:
+            self._put(source, name, self._counted(key))
+            return
+        level = self.supposed.get(key, self._state.levels.level(key, 0))
+        self._assume(name, level if isinstance(level, Level) else self._compiled.model.defaults[name][level])
+
+    def _counted(self, key: Key) -> Sequence[float] | None:
+        """What a channel's report counts as, at its level or at the supposed one."""
+        if isinstance(level := self.supposed.get(key), Level):
+            return level.row
+        if (report := self.report(key)) is None:
+            return None
+        address = report.address
+        return address.counted(
+            report.likelihood, self._state.levels.level(key, address.start) if level is None else level
+        )
 
     def _assume(self, name: str, level: Level) -> None:
         self._watched = None
@@ -225,18 +294,45 @@ class Beliefs:
         if sole is not None and sole != source:
             if vector is None:
                 return
-            first, rival = (sole, name), self._state.channels.get((sole, name))
-            sole = self._sole[name] = None if rival or first in self.supposed else source
+            first = sole, name
+            is_taken = self._state.channels.get(first) or first in self.supposed or first in self.moment.reports
+            sole = self._sole[name] = None if is_taken else source
             if sole is None:
                 self._apply(first)
         if sole is not None:
-            self._inference.observe(name, vector)
+            is_held = vector and (source, name) in self.moment.held
+            self._inference.observe(
+                name, [weight or IMPLIED_FLOOR for weight in vector] if vector and is_held else vector
+            )
             return
         self._atms().put(name, source, vector)
         if name in self._compiled.model.network:
-            self._inference.observe_log(name, self._atms().log_likelihood(name))
+            self._observe(name, None)
         else:
             self._carry(name)
+
+    def _observe(self, name: str, without: str | None) -> None:
+        """Give the network the product of a variable's pooled reports."""
+        held = self.moment.held
+        if not (held and any(key[1] == name for key in held)):
+            self._inference.observe_log(name, self._atms().log_likelihood(name, without))
+            return
+        logs = [0.0] * len(self._compiled.model.names[name].states)
+        for key in {**self.moment.reports, **self.supposed}:
+            if key[1] == name and key[0] not in (None, without) and (vector := self._counted(key)):
+                floor = _LOG_FLOOR if key in held else -inf
+                logs = [total + (log(each) if each else floor) for total, each in zip(logs, vector, strict=True)]
+        self._inference.observe_log(name, logs)
+
+    def _link(self, old: Moment, new: Moment) -> None:
+        assert self._compiled.dynamics
+        flat, place = self._compiled.dynamics.transition.flat, len(self._compiled.logic.blocks)
+        if (old.before is None) != (new.before is None):
+            self._inference.observe(FIRST, IN_FIRST if new.before is None else IN_LATER)
+        if new.before is not old.before:
+            self._inference.weigh(place, new.before or flat)
+        if new.after is not old.after:
+            self._inference.weigh(place + 1, new.after or flat)
 
     def _carry(self, name: str) -> None:
         """Let the rules take a change outside the network into it."""

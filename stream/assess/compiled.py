@@ -10,12 +10,14 @@ import orjson
 
 from stream.assess.address import CHANNEL_LEVELS, DISCOUNTED, TRUSTED, Address, Claim, Key
 from stream.assess.content import Content, content_of, likelihood_of, state_content
+from stream.assess.dynamics import Dynamics
 from stream.assess.health import Witnesses
 from stream.atms import Logic
 from stream.messages.rejection import Rejection
 from stream.messages.spelling import Spelling, bare, hint, listed
 from stream.model import Model
 from stream.network import Network
+from stream.network.slices import FIRST
 
 
 class Compiled:
@@ -25,7 +27,12 @@ class Compiled:
         self.prefix = f"{model.digest}:{run}:"
         """Of every event's id."""
         self.logic = Logic(model)
-        self.network = Network(model, self.logic.blocks)
+        self.dynamics = dynamics = Dynamics(model, model.timing, self.logic) if model.timing else None
+        if dynamics:
+            self.network = Network(dynamics.slices.present, [*self.logic.blocks, *dynamics.slices.scopes])
+            self.network.expect(FIRST)
+        else:
+            self.network = Network(model, self.logic.blocks)
         self.in_logic = frozenset(model.names.keys() - model.network.keys() | {*self.logic.ruled})
         """The names whose reports the ATMS always sees."""
         self.groups = tuple(dict.fromkeys(self.logic.group(name) for name in model.names if name in self.in_logic))
@@ -77,6 +84,13 @@ class Compiled:
         except TypeError as error:
             raise Rejection("malformed", f"{error}; write the state as text.") from None
 
+    def claim_again(self, address: Address, content: str) -> Claim:
+        """Of a report that another model accepted. Raises Rejection if this one cannot use it."""
+        said = orjson.loads(content)
+        if "value" in said and not address.variable.is_measurement(said["value"]):
+            raise Rejection("malformed", f"{said['value']} is no measurement of {address.variable.name}.")
+        return self.claim(address, said)
+
     def claim_saying(self, address: Address, kind: str, said: Any, confidence: float | None) -> Claim:
         """From a report's `state`, `likelihood` or `value`. A feed names few states, so those claims are shared."""
         return (self._named_claim if isinstance(said, str) else self._claim_saying)(address, kind, said, confidence)
@@ -111,6 +125,8 @@ class Compiled:
             choices = f"its variables are {listed(model.variables)}.{hint(name, model.variables)}"
             raise Rejection("unknown-variable", f"{model.name} has no variable {name!r}; {choices}")
         self.network.expect(found)
+        if self.dynamics and model.names[found].changes:
+            self.dynamics.transition.network.expect(found)
         source = found if source is None else self._listed_as(source)
         variable, settings = model.names[found], model.source(source, found)
         start = TRUSTED if settings.trusted else DISCOUNTED

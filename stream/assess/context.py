@@ -3,13 +3,14 @@
 from stream.assess.address import Key
 from stream.assess.beliefs import Beliefs
 from stream.assess.compiled import Compiled
+from stream.assess.filtering import Timeline
 from stream.assess.state import State
 
 
 class Context:
     """A PIR's state, with its model and the beliefs that follow from both."""
 
-    __slots__ = ("beliefs", "compiled", "model", "name", "state")
+    __slots__ = ("beliefs", "compiled", "model", "name", "state", "timeline")
 
     def __init__(self, name: str, compiled: Compiled, state: State) -> None:
         self.name = name
@@ -17,6 +18,11 @@ class Context:
         self.model = compiled.model
         self.state = state
         self.beliefs = Beliefs(compiled, state)
+        self.timeline = Timeline(compiled, state, self.beliefs) if compiled.dynamics else None
+
+    @property
+    def nbytes(self) -> int:
+        return self.beliefs.nbytes + (self.timeline.filter.nbytes if self.timeline else 0)
 
     def level(self, key: Key) -> int:
         """In the state, whatever is being supposed."""

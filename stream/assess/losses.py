@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from stream.assess.address import Claim
 from stream.assess.context import Context
 from stream.assess.prediction import check_against_prediction
-from stream.assess.report import Step
 from stream.assess.revision import revise, spend_slack
 from stream.assess.state import Raised
+from stream.assess.step import Step
 from stream.messages.rejection import Rejection
 
 
@@ -38,14 +38,16 @@ def _lost_readings(context: Context, raised: Raised) -> Iterator[Claim]:
 def _revived(context: Context, claims: Sequence[Claim], raised: Raised) -> Iterator[None]:
     """A default that returned when its reading was lost is put back too. It returns again if it can."""
     state, beliefs, step = context.state, context.beliefs, Step("model", claims)
-    before = state.snapshot()
+    before, moment = state.snapshot(), beliefs.moment
     try:
         spend_slack(context, step)
         state.channels.revive(claims)
         for claim in claims:
             if (stance := state.levels.stance(claim.key)).fault:
                 state.levels.move(claim.key, replace(stance, fault=None))
-            beliefs.post(claim)
+            beliefs.refresh(claim.key)
+        if revived := {claim.key: state.channels[claim.key] for claim in claims if claim.address.variable.changes}:
+            beliefs.show(replace(moment, reports={**moment.reports, **revived}))
         for name, stance in raised.revised:
             if (None, name) not in state.levels.stances:
                 state.levels.move((None, name), stance)
@@ -55,5 +57,6 @@ def _revived(context: Context, claims: Sequence[Claim], raised: Raised) -> Itera
     finally:
         moved = {key for key, _ in state.levels.stances.items() ^ before.levels.stances.items()}
         state.restore(before)
+        beliefs.show(moment)
         for key in [*(claim.key for claim in claims), *sorted(moved, key=str)]:
             beliefs.refresh(key)

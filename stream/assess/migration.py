@@ -3,11 +3,13 @@
 from contextlib import suppress
 
 import orjson
+from msgspec.structs import replace
 
 from stream.assess.address import Claim, Key
 from stream.assess.pir import Pir
-from stream.assess.report import Step
 from stream.assess.revision import Contradiction
+from stream.assess.state import Channel
+from stream.assess.step import Step
 from stream.messages.events import Event, Fault
 from stream.messages.rejection import Rejection
 
@@ -20,20 +22,59 @@ def migrate(pir: Pir) -> list[Event]:
     claims, pins = _refit_channels(pir), _refit_pins(pir)
     state.output.forget_revisions()
     state.alerts.forget_levels()
+    _refit_journal(pir)
     while True:
         state.levels.start_afresh(pins, _lasting_faults(pir))
-        before = state.snapshot()
+        pir.drop_cache()
+        before, context = state.snapshot(), pir.context()
+        if context.timeline and context.timeline.note_levels(afresh=True):
+            context.timeline.show_present()
         try:
-            return pir.assess(Step("model", [*claims.values()]))
+            counted = [claim for key, claim in claims.items() if context.beliefs.report(key)]
+            return pir.assess(context, Step("model", counted))
         except Rejection as rejection:
+            blamed = rejection.keys if isinstance(rejection, Contradiction) else list(claims)
+            reports = [report for key in reversed(blamed) if (report := context.beliefs.report(key))]
+            past = context.timeline.first_impossible() if context.timeline else None
             pir.restore(before)
-            # As when they arrived, the newest of reports that cannot stand together is the one to go.
-            if blamed := rejection.keys if isinstance(rejection, Contradiction) else list(claims):
-                newest = max(reversed(blamed), key=lambda key: state.channels[key].time)
-                state.channels.forget([newest])
-                del claims[newest]
-            else:
-                pins.popitem()
+            _give_up(pir, past, reports, claims, pins)
+
+
+def _give_up(pir: Pir, past: int | None, blamed: list[Channel], claims: dict[Key, Claim], pins: dict[Key, int]) -> None:
+    """One thing that keeps the PIR from being possible. As when they arrived, the newest of rival reports goes."""
+    state, timing = pir.state, pir.compiled.model.timing
+    newest = max(blamed, key=lambda report: report.time, default=None)
+    if past is not None:
+        state.journal.drop(past)
+    elif newest and timing and newest.address.variable.changes and newest in state.journal.newest_first():
+        state.journal.withdraw(timing.slice_of(newest.time), newest)
+    elif newest and newest.key in claims:
+        state.channels.forget([newest.key])
+        del claims[newest.key]
+    elif pins or not timing:
+        pins.popitem()
+    else:  # what the checkpoint holds is impossible now
+        state.journal.start_at(state.clock.now, timing.slice_of(state.clock.now))
+
+
+def _refit_journal(pir: Pir) -> None:
+    """The report that stands on a variable which has only now begun to change goes into its slice, if it still can."""
+    state, timing = pir.state, pir.compiled.model.timing
+    if timing is None:
+        return
+    journal = state.journal
+    if journal.checkpoint is None:
+        began = min([state.clock.now, *(channel.time for channel in state.channels.standing())])
+        journal.start_at(began, timing.slice_of(began))
+    assert journal.checkpoint
+    for channel in state.channels.standing():
+        index = timing.slice_of(channel.time)
+        if (
+            channel.address.variable.changes
+            and index >= journal.checkpoint.index
+            and not journal.reports_in(index, channel.key)
+        ):
+            journal.add(index, replace(channel, earlier=(), monitor=None, loss=None, skew=None))
 
 
 def _refit_channels(pir: Pir) -> dict[Key, Claim]:
@@ -45,11 +86,9 @@ def _refit_channels(pir: Pir) -> dict[Key, Claim]:
         if channel.monitor and not channel.address.settings.health:
             channels.note_health(channel.key, None, None if channel.stands else channel.loss)
         if channel.stands:
-            content = orjson.loads(channel.content)
-            with suppress(Rejection):
-                if "value" not in content or channel.address.variable.is_measurement(content["value"]):
-                    claims[channel.key] = pir.compiled.claim(channel.address, content)
-            if channel.key not in claims:
+            try:
+                claims[channel.key] = pir.compiled.claim_again(channel.address, channel.content)
+            except Rejection:
                 unfit.append(channel.key)
     channels.forget(unfit)
     return claims

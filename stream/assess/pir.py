@@ -7,18 +7,19 @@ The rules that it keeps:
 - A step that fails leaves no trace.
 """
 
-from collections.abc import Sequence
-
 from stream.assess.address import Claim
-from stream.assess.admission import admit, forget_expired, make_room
-from stream.assess.alerting import review_alerts
+from stream.assess.admission import admit, admit_again, forget_expired, make_room
+from stream.assess.alerting import review_alerts, with_beliefs_before
 from stream.assess.compiled import Compiled
 from stream.assess.context import Context
 from stream.assess.prediction import check_again, check_against_prediction
 from stream.assess.publishing import publish
-from stream.assess.report import Report, Step
-from stream.assess.revision import Contradiction, revise, spend_slack
+from stream.assess.recording import record, record_expiry
+from stream.assess.report import Report
+from stream.assess.revision import Contradiction, revise
+from stream.assess.silence import first_change
 from stream.assess.state import State
+from stream.assess.step import Step
 from stream.assess.timers import Timers
 from stream.messages.events import Event
 from stream.messages.rejection import Rejection
@@ -36,42 +37,43 @@ class Pir:
 
     def post(self, report: Report) -> tuple[list[Event], list[Rejection]]:
         """The report's events, and why any part of it was not used."""
-        claims, rejections = admit(self.state, report)
-        while claims is not None:
+        step, rejections = admit(self.state, report)
+        while step:
             before = self.state.snapshot()
             try:
-                return self._accept(report, claims), rejections
+                return self._accept(step, report), rejections
             except Rejection as rejection:
                 self.restore(before)
                 rejections.append(rejection)
-                claims = rejection.innocent(claims) if isinstance(rejection, Contradiction) else None
+                step = rejection.without_the_blamed(step) if isinstance(rejection, Contradiction) else None
             except BaseException:
                 self.restore(before)
                 raise
         return [], rejections
 
-    def _accept(self, report: Report, claims: Sequence[Claim]) -> list[Event]:
+    def _accept(self, step: Step, report: Report) -> list[Event]:
         state = self.state
         time = state.clock.time_of(report, state.output.latest is None)
-        events = self.advance(time)
-        state.clock.accept(report, time, state.channels.skew_of(claims) if report.envelope.arrival else None)
-        if report.cause == "close":
-            return events + self._close(report)
-        step, context = Step(report.cause, claims, report), self.context()
-        spend_slack(context, step)
-        state.channels_for(report).record(report, claims, state.output.steps)
-        for claim in claims if report.cause != "override" else ():
-            context.beliefs.post(claim)
-        events += self.assess(step)
+        latest, events = state.output.latest, self.advance(time)
+        if step.withdrawn and state.output.latest is not latest:  # what it names may just have expired
+            step = admit_again(state, report, step)
+        state.clock.accept(report, time, state.channels.skew_of(step.claims) if report.envelope.arrival else None)
+        if step.cause == "close":
+            return events + self._close(step)
+        context = self._context or self.context()  # `record` brings it to the right slice
+        step = with_beliefs_before(context, step)
+        record(context, step, report)
+        events += self.assess(context, step)
         make_room(state, state.channels_for(report))
         return events
 
-    def assess(self, step: Step) -> list[Event]:
+    def assess(self, context: Context, step: Step) -> list[Event]:
         """Das and Lawless's method, on claims that have just been recorded. Raises Rejection if they cannot stand."""
-        context = self.context()
         readings = check_against_prediction(context, step.claims)
         if revisions := revise(context, step, readings):
             readings = check_again(context, step.claims, readings)
+        if context.timeline:
+            context.timeline.note_levels()
         alerts = review_alerts(context, step, revisions)
         events = publish(context, step, readings, revisions, alerts)
         self.timers.note(step)
@@ -81,26 +83,32 @@ class Pir:
     def advance(self, time: int) -> list[Event]:
         """Whatever falls due before `time`."""
         events: list[Event] = []
-        while (due := self.timers.due_before(time)) is not None:
+        while (due := self._due_before(time)) is not None:
             self.state.clock.fall_due(due)
-            events += self._close(None) if due == self.timers.closing_time() else self._expire(due)
+            events += self._close(Step("close")) if due == self.timers.closing_time() else self._expire(due)
         return events
 
-    def _expire(self, time: int) -> list[Event]:
-        """With no report expiring, it is an alert that has waited long enough."""
-        context, channels = self.context(), self.state.channels
-        keys = self.timers.take_expiring(time)
-        step = Step("expiry" if keys else "timer", [Claim(key, channels[key].address, "") for key in keys])
-        spend_slack(context, step)
-        channels.withdraw(keys, self.state.output.steps)
-        for claim in step.claims:
-            context.beliefs.post(claim)
-        return self.assess(step)
+    def _due_before(self, time: int) -> int | None:
+        due = self.timers.due_before(time)
+        if self.compiled.dynamics and (slices := self.timers.unexamined(time if due is None else due)):
+            if (index := first_change(self.context(), slices)) is not None:
+                return self.compiled.dynamics.timing.start_of(index)
+            self.timers.note_examined(slices[-1])
+        return due
 
-    def _close(self, report: Report | None) -> list[Event]:
+    def _expire(self, time: int) -> list[Event]:
+        """With no report expiring, an alert has waited long enough, or silence has changed something."""
+        context, channels = self.context(), self.state.channels
+        claims = [Claim(key, channels[key].address, "") for key in self.timers.take_expiring(time)]
+        quiet = context.timeline is not None and all(claim.address.variable.changes for claim in claims)
+        step = Step("expiry" if claims else "timer", claims, quiet=quiet)
+        record_expiry(context, step)
+        return self.assess(context, step)
+
+    def _close(self, step: Step) -> list[Event]:
         self.state.close()
         self.drop_cache()
-        context, step = self.context(), Step("close", (), report)
+        context = self.context()
         return publish(context, step, [], (), review_alerts(context, step, ()))
 
     def restore(self, snapshot: State) -> None:
@@ -111,10 +119,12 @@ class Pir:
     def context(self) -> Context:
         if self._context is None:
             self._context = Context(self.name, self.compiled, self.state)
+        if timeline := self._context.timeline:
+            timeline.show_present()
         return self._context
 
     def cache_bytes(self) -> int:
-        return 0 if self._context is None else self._context.beliefs.nbytes
+        return 0 if self._context is None else self._context.nbytes
 
     def drop_cache(self) -> None:
         self._context = None

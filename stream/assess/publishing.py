@@ -5,8 +5,8 @@ from typing import Any
 
 from stream.assess.context import Context
 from stream.assess.events import update_of
-from stream.assess.report import Step
 from stream.assess.state import Outcome
+from stream.assess.step import Step
 from stream.messages.events import AlertChange, Event, Reading, Revision
 from stream.messages.times import format_time
 from stream.network import rounded
@@ -24,6 +24,8 @@ def publish(
         events.append(revised := _stamped("revised-default", revision, context, name))
         output.note_revision(revised, state.levels.stances)
 
+    if step.quiet and not (revisions or alerts):
+        return events
     numbers: Sequence[float] = ()
     no_data: Sequence[str] = ()
     # A close leaves no numbers to compare with, so whatever reopens the PIR is news.

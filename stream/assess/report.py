@@ -71,6 +71,8 @@ class Report(Struct, frozen=True):
     meta: Any = None
     dated: int | None = None
     """The time that it states, if it states one."""
+    withdraws: str | None = None
+    """The id of the report that it retracts or corrects."""
 
     @property
     def skew(self) -> int | None:
@@ -92,12 +94,3 @@ class Unusable(Struct, frozen=True):
     @classmethod
     def instead_of(cls, report: "Report | Unusable", rejection: Rejection) -> "Unusable":
         return cls(report.envelope, report.id, (rejection,), report.pir, report.model, report.time)
-
-
-class Step(Struct, frozen=True):
-    """One change to a PIR, which gives one update. Without a report, time or a new model is the cause."""
-
-    cause: Cause
-    claims: Sequence[Claim] = ()
-    """One for each channel or default that it touches."""
-    report: Report | None = None

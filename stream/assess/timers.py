@@ -3,21 +3,23 @@
 from heapq import heappop, heappush
 
 from stream.assess.address import Key
-from stream.assess.report import Step
 from stream.assess.state import NEVER, State
+from stream.assess.step import Step
 from stream.model import Model
 
 
 class Timers:
     """A cache: a new one works all of this out again from the state."""
 
-    __slots__ = ("_expiries", "_model", "_room", "_state", "earliest")
+    __slots__ = ("_expiries", "_model", "_room", "_state", "earliest", "examined")
 
     def __init__(self, model: Model, state: State) -> None:
         self._model = model
         self._state = state
         self.earliest = 0
         """Nothing is due before this. It may be too early, and never too late."""
+        self.examined: int | None = None
+        """In a model with steps, the last slice after the present one in which silence is known to change nothing."""
         self._expiries: list[tuple[int, Key]] | None = None
         """A heap. It keeps the entries of reports that have been replaced, until they come to the top."""
         self._room = 0
@@ -28,6 +30,18 @@ class Timers:
             alerts = self._state.alerts.next_due(self._model.alerts)
             self.earliest = min(self._next_expiry(), alerts, self.closing_time())
         return self.earliest if self.earliest < time else None
+
+    def unexamined(self, time: int) -> range:
+        """The slices that begin before this time, and in which silence may change something."""
+        timing, state = self._model.timing, self._state
+        if timing is None or state.journal.checkpoint is None:
+            return range(0)
+        if not (self._model.reads_belief or (state.levels.stances and state.levels.revised_defaults())):
+            return range(0)
+        return range(max(timing.slice_of(state.clock.now), self.examined or 0) + 1, timing.slice_of(time - 1) + 1)
+
+    def note_examined(self, index: int) -> None:
+        self.examined = index
 
     def closing_time(self) -> int:
         if self._model.close_after is None or not self._state.output.is_open:
@@ -44,8 +58,9 @@ class Timers:
     def note(self, step: Step) -> None:
         """Of what a step that has just been taken makes due."""
         for claim in step.claims:
-            if claim.address.ttl is not None and (claim.likelihood is not None or claim.invalid is not None):
-                self._note_expiry(claim.key, self._state.channels[claim.key].expires)
+            if claim.address.ttl is not None and (channel := self._state.channels.get(claim.key)):
+                self._note_expiry(claim.key, channel.expires)
+        self.examined = None
         if self._state.alerts.raised:
             self.earliest = min(self.earliest, self._state.alerts.next_due(self._model.alerts))
         if self._model.close_after is not None:
@@ -53,7 +68,7 @@ class Timers:
 
     def _note_expiry(self, key: Key, expires: int) -> None:
         self.earliest = min(self.earliest, expires)
-        if self._expiries is not None:
+        if self._expiries is not None and expires < NEVER:
             heappush(self._expiries, (expires, key))
             self._room -= 1
             self._expiries = self._expiries if self._room else None

@@ -14,6 +14,7 @@ Reason = Literal[
     "unknown-pir",
     "unknown-variable",
     "unknown-state",
+    "unknown-report",
     "duplicate",
     "stale",
     "future",

@@ -31,7 +31,7 @@ Scalar = StrictStr | StrictInt | StrictFloat | StrictBool
 
 @with_config(ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False))
 class ReportFields(TypedDict, total=False):
-    """A report holds exactly one of state, likelihood, value, readings, retract, level and close."""
+    """A report holds exactly one of state, likelihood, value, readings, retract, retracts, level and close."""
 
     id: Text
     pir: Annotated[Text, Field(description="model, or model/subject. Optional when one model is loaded.")]
@@ -46,6 +46,8 @@ class ReportFields(TypedDict, total=False):
     readings: Annotated[dict[str, Any], Field(description="A number, a state or null per variable.")]
     quality: Annotated[Scalar, Field(description="Unless it is good, the sensor has no reading now.")]
     retract: bool
+    retracts: Annotated[Text, Field(description="The id of a report to withdraw.")]
+    corrects: Annotated[Text, Field(description="The id of a report to withdraw, in whose place this one is posted.")]
     level: Annotated[Text, Field(description="Pins a default or a channel at this level; `auto` releases it.")]
     close: bool
 
@@ -60,7 +62,7 @@ class Row(NamedTuple):
         return orjson.dumps({"time": format_time(self.time), **self.fields})
 
 
-KINDS = ("state", "likelihood", "value", "readings", "retract", "level", "close")
+KINDS = ("state", "likelihood", "value", "readings", "retract", "retracts", "level", "close")
 FIELDS = frozenset(ReportFields.__annotations__)
 _validate = TypeAdapter(ReportFields).validator.validate_python
 

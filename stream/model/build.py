@@ -11,13 +11,15 @@ from stream.model.model import Level, Model, Rule
 from stream.model.names import Names, read_tokens, read_variables
 from stream.model.settings import Alert, Constraint
 from stream.model.tables import state_index
+from stream.model.timing import mark_changing, read_timing
 from stream.model.variable import Variable, within_total
 
 _OnState = TypeVar("_OnState", Alert, Constraint)
 
 
 def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> Model:
-    variables = read_variables(file, imported, at / "variables")
+    timing = read_timing(file, at)
+    variables = mark_changing(read_variables(file, imported, at / "variables"), timing, at)
     if not variables:
         raise at.error("The model has no variables. Give it `variables`, or a `network` file.")
     if "/" in (name := file.name or stem):
@@ -32,6 +34,11 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
         variable = names.get(key, here := at / "defaults" / key)
         if variable.name in defaults:
             raise here.error(f"{variable.name} has two defaults.")
+        if variable.changes:
+            raise here.error(
+                f"{variable.name} changes with time, and steps that are past could not be revised exactly. "
+                "Put the default on a fixed parent of it."
+            )
         defaults[variable.name] = read_ladder(written, variable, named, here)
         tables = [level.table for level in defaults[variable.name] if level.table is not None]
         total = within_total(total + sum(table.size for table in tables), variable.name, here.place)
@@ -61,6 +68,7 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
         publish=file.publish,
         close_after=file.close_after,
         input=file.input,
+        timing=timing if any(variable.changes for variable in variables.values()) else None,
     )
 
 
@@ -110,4 +118,7 @@ def _digest(file: ModelFile, imported: list[Variable]) -> str:
     for variable in imported:
         digest.update(ascii((variable.name, variable.states, variable.parents, variable.bins)).encode())
         digest.update(b"" if variable.table is None else variable.table.tobytes())
+        if variable.changes or variable.then:
+            digest.update(ascii(variable.then and variable.then.previous).encode())
+            digest.update(variable.then.table.tobytes() if variable.then else b"")
     return digest.hexdigest()

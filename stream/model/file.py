@@ -12,6 +12,7 @@ from stream.model.section import Duration, Name, Probability, Section
 from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publish, Source
 
 Nested = Annotated[Any, WithJsonSchema({"type": ["array", "object"]})]
+Durations = Annotated[Any, WithJsonSchema({"type": ["string", "number", "object"]})]
 Clause = dict[Name, Name | Annotated[list[Name], Field(min_length=1)]]
 
 
@@ -23,6 +24,23 @@ class NoisyOr(Section):
     """By parent, then by those of its states that are a cause."""
     leak: Probability = 0
     """The probability of `state` when no cause is present."""
+
+
+class ThenEntry(Section):
+    """The table for each step but the first."""
+
+    previous: list[Name] = Field(default_factory=list)
+    """Changing variables, whose copies one step back are further parents."""
+    table: Nested
+    """Its keys are those of `previous`, then those of `parents`."""
+
+
+class Happens(Section):
+    """An event that comes at random. The variable is in `state` in each step that has one."""
+
+    state: Name
+    every: Durations
+    """The mean time between events: a duration or `never`, or those by the parents' states."""
 
 
 class VariableEntry(Section):
@@ -37,6 +55,22 @@ class VariableEntry(Section):
     """[low, high], of which either may be null. A number outside them is no measurement."""
     missing: list[Name] | None = None
     """The numbers or words that its sensors send when they have no reading, such as -9999."""
+    then: ThenEntry | None = None
+    fresh: bool = False
+    """Whether it is drawn anew from its table in each step."""
+    otherwise: Name | None = None
+    """The state that it is taken to have had in each finished step with no report."""
+    lasts: Durations = None
+    """In place of `then`: how long each state lasts on average, or `forever`. By state, then by the parents' states."""
+    becomes: dict[Name, Any] = Field(default_factory=dict)
+    """With `lasts`: the state, or a row of them, that follows each. By default the others are equally likely."""
+    happens: Happens | None = None
+    """In place of `table`, `fresh` and `otherwise`."""
+
+    @property
+    def has_table(self) -> bool:
+        """Written, or to be worked out."""
+        return any(each is not None for each in (self.table, self.noisy_or, self.lasts, self.happens))
 
 
 class RuleEntry(Section):
@@ -53,6 +87,12 @@ class ModelFile(Section):
     """By default, the file's stem."""
     network: str | None = None
     """A network file, relative to this one."""
+    step: Duration | None = None
+    """The length of a step of time, for variables that change."""
+    offset: Duration = 0
+    """Steps are counted from this long after the epoch."""
+    rewind: Duration | None = None
+    """How late a report may come, or be retracted or corrected. By default, 32 steps."""
     variables: dict[Name, VariableEntry] = Field(default_factory=dict)
     tokens: dict[Name, Probability | dict[Name, Probability]] = Field(default_factory=dict)
     """Independent sets of exclusive tokens. A number p is short for {yes: p, no: 1 - p}."""

@@ -9,6 +9,7 @@ import numpy as np
 from stream.messages.spelling import matches
 from stream.model.errors import Place
 from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publish, Source
+from stream.model.timing import Timing
 from stream.model.variable import Row, Table, Variable
 
 
@@ -87,6 +88,8 @@ class Model:
     close_after: int | None
     """In nanoseconds, like every time and duration."""
     input: Input | None
+    timing: Timing | None = None
+    """None unless some variable changes."""
 
     @cached_property
     def network(self) -> Mapping[str, Variable]:
@@ -96,6 +99,11 @@ class Model:
     def names(self) -> Mapping[str, Variable]:
         """Variables and token sets, which share one namespace."""
         return {**self.variables, **self.tokens}
+
+    @cached_property
+    def reads_belief(self) -> bool:
+        """Whether it has an alert or a constraint on a belief."""
+        return bool(self.constraints) or any(alert.health is None for alert in self.alerts)
 
     def minds_health(self, source: str, settings: Source) -> bool:
         """Whether anything follows from this source's being broken or silent."""

@@ -21,6 +21,8 @@ class Source(Section):
     """How long its reports stand, such as 90s, 5m or 1h30m."""
     health: Health = False
     """Whether its channels are ignored while they are faulty."""
+    holds: bool = False
+    """Whether it reports only changes, so that its report on a changing variable counts in each later step too."""
     time: Literal["report", "arrival"] = "report"
     """With `arrival`, a live report takes the time at which it came. For a source whose clock cannot be trusted."""
     any_source: bool = False

@@ -33,8 +33,8 @@ def read_table(written: object, variable: Variable, parents: Sequence[Variable],
         if len(chosen) == len(parents):
             table[np.ix_(*chosen)] = _numbers(node, variable, here)
         elif isinstance(node, dict):
-            branches = _branches(node, parents[len(chosen)], here)
-            pending += [(node[key], [*chosen, states], here / key) for key, states in branches.items()]
+            keys = branches(node, parents[len(chosen)], here)
+            pending += [(node[key], [*chosen, states], here / key) for key, states in keys.items()]
         else:
             parent = parents[len(chosen)]
             raise here.error(
@@ -49,7 +49,7 @@ def read_table(written: object, variable: Variable, parents: Sequence[Variable],
     return normalised(table, describe)
 
 
-def _branches(node: dict[str, object], variable: Variable, at: Cursor) -> dict[str, list[int]]:
+def branches(node: dict[str, object], variable: Variable, at: Cursor) -> dict[str, list[int]]:
     """The states that each key stands for."""
     named: dict[int, str] = {}
     for key in node:
@@ -61,7 +61,7 @@ def _branches(node: dict[str, object], variable: Variable, at: Cursor) -> dict[s
 
 def _numbers(row: object, variable: Variable, at: Cursor) -> list[float]:
     if isinstance(row, dict):
-        by_state = {state: row[key] for key, states in _branches(row, variable, at).items() for state in states}
+        by_state = {state: row[key] for key, states in branches(row, variable, at).items() for state in states}
         row = [by_state.get(state, 0) for state in range(len(variable.states))]
     if not isinstance(row, list) or len(row) != len(variable.states):
         raise at.error(f"{variable.name} needs a row here, with a number for each of {listed(variable.states)}.")

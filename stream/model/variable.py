@@ -25,6 +25,14 @@ MAX_MODEL_ENTRIES = 2**24
 
 
 @dataclass(frozen=True, eq=False)
+class Then:
+    """A variable's table in each step but the first. It has an axis for each of `previous`, and then as ever."""
+
+    previous: tuple[str, ...]
+    table: Table
+
+
+@dataclass(frozen=True, eq=False)
 class Variable:
     """A variable or a token set. `table` has one axis per parent, in order, then one for its own states."""
 
@@ -36,6 +44,11 @@ class Variable:
     place: Place | None = None
     limits: tuple[float, float] = (-inf, inf)
     missing: tuple[str, ...] = ()
+    changes: bool = False
+    """Whether it has a copy in each step."""
+    then: Then | None = None
+    otherwise: int | None = None
+    """The state that it is taken to have had in a finished step with no report."""
 
     def __post_init__(self) -> None:
         if not self.states:
@@ -77,7 +90,7 @@ class Variable:
 
     @property
     def entries(self) -> int:
-        return 0 if self.table is None else self.table.size
+        return (0 if self.table is None else self.table.size) + (self.then.table.size if self.then else 0)
 
     def no_such_state(self, state: object) -> str:
         return f"{self.name} has no state {state!r}; its states are {listed(self.states)}."

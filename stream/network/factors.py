@@ -53,7 +53,7 @@ class Input(Factor):
 class Factors:
     """Every factor of a network, and the inputs that a PIR starts with."""
 
-    def __init__(self, model: Model, scopes: Sequence[tuple[str, ...]]) -> None:
+    def __init__(self, model: Model, scopes: Sequence[tuple[str, ...]], joints: int = 0) -> None:
         self.variables = model.network
         self.ladders = {name: ladder for name, ladder in model.defaults.items() if name in self.variables}
         self.scopes = tuple(scopes)
@@ -75,6 +75,8 @@ class Factors:
         for name in parents_first(self.variables):
             self._add(self.variables[name])
         self.weights = [self._input_on(scope, REPORTED) for scope in self.scopes]
+        self.joints = {str(place): self.weights[place] for place in range(len(scopes) - joints, len(scopes))}
+        """The further factors whose incoming messages can be asked for, by their places."""
 
     def _add(self, variable: Variable) -> None:
         name = variable.name

@@ -10,7 +10,7 @@ from stream.model.variable import Table
 from stream.network.factors import Factor, Fixed, Input
 from stream.network.kernel import LOGS, PLAIN, ROUNDED
 from stream.network.most_probable import best_states
-from stream.network.program import EVIDENCE, MARGINAL, PREDICTION, WATCHED
+from stream.network.program import EVIDENCE, JOINT, MARGINAL, PREDICTION, WATCHED
 from stream.network.programs import Programs
 from stream.network.runner import Runner
 from stream.network.sensitivity import variances_of_belief
@@ -72,6 +72,10 @@ class Inference:
     def log_evidence(self) -> float:
         """The logarithm of the total weight; -inf if the evidence is impossible."""
         return (self._runner.ask(self._workspace, self._observed, EVIDENCE, "", PLAIN) or (-inf,))[0]
+
+    def log_weights_into(self, factor_index: int) -> Sequence[float] | None:
+        """What all else says of each assignment of a further factor's scope, in the order that `weigh` takes."""
+        return self._runner.ask(self._workspace, self._observed, JOINT, str(factor_index), LOGS)
 
     def sensitivities(
         self, checked: str, candidates: Sequence[str], state: int | None = None, own_report: bool = True

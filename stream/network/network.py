@@ -13,11 +13,15 @@ from stream.network.runner import Runner
 
 
 class Network:
-    """`factors` are the scopes of further factors, whose weights each PIR sets. Not for use by two threads at once."""
+    """`factors` are the scopes of further factors, whose weights each PIR sets.
 
-    def __init__(self, model: Model, factors: Sequence[tuple[str, ...]] = ()) -> None:
+    For the last `joints` of them, a PIR can also ask what all else says of their variables together. Not for use by two
+    threads at once.
+    """
+
+    def __init__(self, model: Model, factors: Sequence[tuple[str, ...]] = (), joints: int = 0) -> None:
         check_scopes(model, factors)
-        self.factors = Factors(model, factors)
+        self.factors = Factors(model, factors, joints)
         self.programs = Programs(model, self.factors)
         self.watched = self.programs.watched
         self.size = size_of(self.factors, self.programs.whole_tree)

@@ -1,7 +1,7 @@
 """A network compiled for reports on some of its variables, and the questions that it can answer."""
 
 from array import array
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from struct import Struct
 from typing import NamedTuple
@@ -10,15 +10,15 @@ import numpy as np
 
 from stream.model.variable import Table
 from stream.network.assembly import Assembly
-from stream.network.factors import Factors, Selection
+from stream.network.factors import Factor, Factors, Input, Selection
 from stream.network.kernel import ANSWERS, NO_INPUT, PADDING, PLAIN, TOTAL, answer
-from stream.network.messages import fold
+from stream.network.messages import Message, fold
 from stream.network.native import entry_point, is_compiled
 from stream.network.propagation import multiply, propagate
 from stream.network.tree import Tree
 
-MARGINAL, PREDICTION, WATCHED, EVIDENCE = range(4)
-"""The kinds of question. The last two are about no one variable."""
+MARGINAL, PREDICTION, WATCHED, EVIDENCE, JOINT = range(5)
+"""The kinds of question. The last three are about no one variable."""
 
 
 def is_cold() -> bool:
@@ -39,13 +39,15 @@ class Program:
 
     def __init__(self, factors: Factors, selection: Selection, tree: Tree, watched: Collection[str]) -> None:
         assembly = Assembly(len(factors.inputs))
-        marginals, predictions, assumed, evidence = _answers(factors, selection, tree, assembly)
+        ends = propagate(selection, tree, factors.sizes, assembly)
+        marginals, predictions, assumed, evidence = _answers(factors, selection, ends, assembly)
         counts = {name: len(factors.variables[name].states) for name in marginals}
         self.questions = (
             {name: _question([step], counts[name]) for name, step in marginals.items()},
             {name: _question([step], counts[name]) for name, step in predictions.items()},
             {"": _question([marginals[name] for name in watched] or [evidence], sum(map(counts.__getitem__, watched)))},
             {"": _question([evidence], 1, TOTAL)},
+            {place: _joint(factor, ends[factor][1], assembly) for place, factor in factors.joints.items()},
         )
         """By kind, and then by variable."""
         self.assumed = assumed
@@ -56,7 +58,8 @@ class Program:
         """The bits of the likelihoods that it cannot take."""
         self.floats = assembly.memory
         """The length of a memory."""
-        self.scratch = array("d", bytes(8 * (max(assembly.scratch, ANSWERS + 1 + sum(counts.values())) + PADDING)))
+        answers = max([sum(counts.values()), *(factor.count for factor in factors.joints.values())])
+        self.scratch = array("d", bytes(8 * (max(assembly.scratch, ANSWERS + 1 + answers) + PADDING)))
         steps, indices, constants = assembly.finish()
         self.time = int(steps["cost"].sum())
         """Nanoseconds to make every message afresh."""
@@ -67,11 +70,10 @@ class Program:
 
 
 def _answers(
-    factors: Factors, selection: Selection, tree: Tree, assembly: Assembly
+    factors: Factors, selection: Selection, ends: Mapping[Factor, tuple[Message, Message]], assembly: Assembly
 ) -> tuple[dict[str, int], dict[str, int], dict[str, int], int]:
     """The steps that answer with marginals, with predictions, with defaults' weights, and with the total weight."""
     sizes = factors.sizes
-    ends = propagate(selection, tree, sizes, assembly)
     marginals, predictions, assumed = {}, {}, {}
     for name, tap in selection.taps.items():
         own, rest = ends[tap]
@@ -85,6 +87,12 @@ def _answers(
     totals = [marginals[name] for name, tap in selection.taps.items() if tap in selection.watched]
     evidence = totals[0] if totals else assembly.answer(ends[selection.factors[-1]][1], np.zeros(1, np.intp), 1)
     return marginals, predictions, assumed, evidence
+
+
+def _joint(factor: Input, message: Message, assembly: Assembly) -> Question:
+    """The message into a factor, in the order of the factor's own values."""
+    places = factor.positions.transpose([factor.scope.index(axis) for axis in message.scope]).ravel() - 1
+    return _question([assembly.answer(message, places.astype(np.intp), factor.count)], factor.count)
 
 
 def _question(steps: Sequence[int], count: int, start: int = ANSWERS) -> Question:

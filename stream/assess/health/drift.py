@@ -29,6 +29,10 @@ class Drift(Struct, array_like=True, gc=False):
     """The readings since that jump."""
     departure: float | None = None
     """The level from which it set out on its present course: where it last leapt, or crossed its base."""
+    departed: float = 0.0
+    """When it did, in seconds."""
+    jumped: float = 0.0
+    """When its jump began."""
 
     @property
     def has_just_jumped(self) -> bool:
@@ -39,10 +43,14 @@ class Drift(Struct, array_like=True, gc=False):
         """Where it was before it began to drift."""
         return self.origin if self.jump else self.departure
 
+    @property
+    def since(self) -> float | None:
+        return (self.jumped if self.jump else self.departed) or None
+
     def restart(self, keep_jump: bool = False) -> None:
         self.count, self.jump = 0, self.jump if keep_jump else 0.0
 
-    def update(self, value: float, checks: Checks, was_drifting: bool) -> bool:
+    def update(self, value: float, time: float, checks: Checks, was_drifting: bool) -> bool:
         """Whether it is drifting now."""
         window, before, base = checks.window, self.level, self.base
         self.count += 1
@@ -51,12 +59,14 @@ class Drift(Struct, array_like=True, gc=False):
         if checks.range and self.count > 1 and checks.range[0] <= before <= checks.range[1]:
             leapt = abs(value - before) > _LEAP * (checks.range[1] - checks.range[0])
             if leapt or (level - base) * (before - base) <= 0:
-                self.departure = before
+                self.departure, self.departed = before, time
         if self.count <= window:
             self.base = level
             return was_drifting
         self.base += (level - base) / min(self.count, BASE_WINDOWS * window)
         if checks.jump is not None:
+            if not self.jump and abs(before - base) <= checks.jump / 2:
+                self.jumped = time
             self._follow_jump(checks.jump, base, abs(level - before))
             if self.jump and self.age <= checks.settles_after:
                 return self.age >= CONFIRM or was_drifting

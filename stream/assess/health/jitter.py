@@ -14,10 +14,14 @@ class Jitter(Struct, array_like=True, gc=False):
     """Page's cumulative sum (Biometrika 41, 1954) of the steps beyond the limit. Noise began when it was last 0."""
     before: float | None = None
     """The number at that time."""
+    since: float = 0.0
+    """When the next reading came, in seconds."""
 
-    def update(self, value: float, step: float, limit: float, was_noisy: bool) -> bool:
+    def update(self, value: float, time: float, step: float, limit: float, was_noisy: bool) -> bool:
         """Whether it is noisy now."""
         step = min(step, STEP_CAP * limit)
+        if not self.excess:
+            self.since = time
         self.excess = max(0.0, min(self.excess + step - limit, JITTER_WINDOW * limit))
         if not self.excess:
             self.before = value

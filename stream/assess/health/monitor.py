@@ -34,12 +34,14 @@ class Monitor(Struct, array_like=True, gc=False):
     """Whether other channels changed at the same time."""
     sound: str | None = None
     """The content of the last reading before the symptom's first signs."""
+    began: float | None = None
+    """When those came."""
 
     def after(self, time: float, claim: Claim, contradicted: bool, checks: Checks) -> "Monitor":
         """A copy that has taken in one more reading."""
         value, ttl = claim.value, claim.address.ttl
         detectors = replace(self.flatline), replace(self.jitter), replace(self.drift), replace(self.dissent)
-        new = Monitor(time, self.pace, *detectors, self.symptom, self.onset, self.excused, self.sound)
+        new = Monitor(time, self.pace, *detectors, self.symptom, self.onset, self.excused, self.sound, self.began)
         if ttl is not None and time - self.time > ttl / SECOND:
             new.drift.restart(keep_jump=True)  # the process may have gone anywhere in the silence
         else:
@@ -47,13 +49,16 @@ class Monitor(Struct, array_like=True, gc=False):
         symptom = None if value is None else new._examine(max(-LARGEST, min(value, LARGEST)), checks)
         if (limit := checks.outvoted_after) and new.dissent.update(contradicted, limit, self.symptom == "outvoted"):
             symptom = symptom or "outvoted"
+        if limit and not self.dissent.count:
+            new.dissent.since = time
         if limit and not new.dissent.count:
             new.dissent.before = claim.content
         if symptom != self.symptom:
             new.symptom, new.excused = symptom, False
             if symptom:
                 new.onset = new.flatline.since if symptom == "stuck" else time
-                new.sound = self.sound if self.symptom and not self.excused else new._before(symptom)
+            if symptom and (self.symptom is None or self.excused):
+                new.sound, new.began = new._before(symptom), new._since(symptom)
         return new
 
     def describe(self, checks: Checks) -> str:
@@ -73,15 +78,19 @@ class Monitor(Struct, array_like=True, gc=False):
         value = {"stuck": self.flatline.before, "noisy": self.jitter.before}.get(symptom, self.drift.before)
         return None if value is None else f'{{"value":{value!r}}}'
 
+    def _since(self, symptom: Fault) -> float | None:
+        since = {"stuck": self.flatline.since, "noisy": self.jitter.since, "outvoted": self.dissent.since}
+        return since.get(symptom, self.drift.since) or None
+
     def _examine(self, value: float, checks: Checks) -> Fault | None:
         """The symptom that its own numbers show."""
         was, step = self.symptom, self.flatline.step_to(value)
         stuck = self.flatline.update(value, self.time, checks, was == "stuck", self.drift.count > 0 or was == "noisy")
-        noisy = checks.jitter is not None and self.jitter.update(value, step, checks.jitter, was == "noisy")
+        noisy = checks.jitter is not None and self.jitter.update(value, self.time, step, checks.jitter, was == "noisy")
         if stuck or noisy:
             self.drift.restart()  # its level means nothing now, and its recovery is not a jump
             return "stuck" if stuck else "noisy"
-        if not self.drift.update(value, checks, was == "drifting"):
+        if not self.drift.update(value, self.time, checks, was == "drifting"):
             return None
         # One that is about to be called stuck waits for that name, which is the better one.
         return None if was != "drifting" and self.flatline.is_freezing(checks) else "drifting"

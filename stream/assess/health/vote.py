@@ -33,11 +33,13 @@ class Dissent(Struct, array_like=True, gc=False):
     """The readings in a row that they did not."""
     before: str | None = None
     """The content of the last reading that came with the count at 0."""
+    since: float = 0.0
+    """When the next reading came, in seconds."""
 
     def update(self, contradicted: bool, limit: float, was_outvoted: bool = False) -> bool:
         """Whether it is outvoted now."""
         if contradicted:
-            self.count, self.agreed = min(self.count + 1, limit), 0
+            self.count, self.agreed = min(self.count + 1, float(limit)), 0
         elif self.count:
             self.agreed += 1
             self.count = max(self.count - FORGIVEN, 0.0) if self.agreed < RECOVERY else 0.0

@@ -57,7 +57,8 @@ class Binder:
             return Unusable(envelope, name, (rejection,), pir, model, time)
         if rejections and not claims:
             return Unusable(envelope, name, rejections, pir, model, time)
-        return Report(envelope, name, pir, model, time, cause, claims, rejections, meta, dated)
+        withdraws = fields.get("retracts") or fields.get("corrects")
+        return Report(envelope, name, pir, model, time, cause, claims, rejections, meta, dated, withdraws)
 
     def warn(self, message: str) -> None:
         """Once for each message."""

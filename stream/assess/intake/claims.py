@@ -24,6 +24,8 @@ def read_claims(
     kind = _kind(fields)
     if kind == "close":
         return "close", (), ()
+    if kind == "retracts":
+        return "retraction", (), ()
     if kind == "readings":
         return "report", *_read_bundle(fields, compiled, skip)
     address = compiled.address(fields.get("source"), fields["variable"])
@@ -45,7 +47,9 @@ def _kind(fields: ReportFields) -> str:
         found = listed([kind for kind in KINDS if kind in given])
         raise Rejection("malformed", f"A report holds exactly one of {listed(KINDS)}; this has {found}.")
     (kind,) = given
-    if ("variable" in fields) == (kind in ("readings", "close")):
+    if "corrects" in fields and kind in ("retract", "retracts", "level", "close"):
+        raise Rejection("malformed", f"corrects goes on a report that says what was observed, not with {kind}.")
+    if kind != "retracts" and ("variable" in fields) == (kind in ("readings", "close")):
         raise Rejection(
             "malformed", f"A report with {kind} {'takes no' if 'variable' in fields else 'needs a'} variable."
         )

@@ -7,7 +7,7 @@ from stream.messages.spelling import fold
 from stream.model import Model
 from stream.model.settings import Input
 
-_KINDS = frozenset({"variable", "readings", "close"})
+_KINDS = frozenset({"variable", "readings", "retracts", "close"})
 
 
 def is_report(message: object, mapping: Input) -> bool:

@@ -6,8 +6,8 @@ step's `reviser` makes it. `reinstatement` finds what can return, and `withdrawa
 
 from stream.assess.revision.checks import Distance
 from stream.assess.revision.consistency import Contradiction
-from stream.assess.revision.method import revise
+from stream.assess.revision.method import failing_constraints, may_return, revise
 from stream.assess.revision.nogoods import minimal_nogoods
 from stream.assess.revision.slack import spend_slack
 
-__all__ = ["Contradiction", "Distance", "minimal_nogoods", "revise", "spend_slack"]
+__all__ = ["Contradiction", "Distance", "failing_constraints", "may_return", "minimal_nogoods", "revise", "spend_slack"]

@@ -54,7 +54,7 @@ class Check(ABC):
         """What may be revised: the defaults that the network or the rules could link to the checked variable."""
         compiled, model, group = self.context.compiled, self.context.model, self.context.compiled.logic.group
         if self.variable in model.network:
-            observed = [channel.variable for channel in self.context.state.channels.standing()]
+            observed = [channel.variable for channel in self.beliefs.reports()]
             inside = compiled.network.relevant(self.variable, observed)
             outside = {group(scope[0]) for scope in compiled.logic.blocks}
         else:
@@ -191,7 +191,7 @@ class Distance(Check):
     def __init__(self, context: Context, source: str | None, variable: str) -> None:
         super().__init__(context, source, variable)
         self.limit = context.model.limits.distance
-        channel = context.state.channels.get((source, variable))
+        channel = context.beliefs.report((source, variable)) or context.state.channels.get((source, variable))
         counts = channel and channel.stands and context.level((source, variable)) != IGNORED
         self._report = (channel.address, channel.likelihood) if channel and counts else None
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
-from stream.assess.address import DISCOUNTED, TRUSTED, Claim, Key
-from stream.assess.report import Step
+from msgspec.structs import replace
+
+from stream.assess.address import DISCOUNTED, TRUSTED, Key
 from stream.assess.revision.checks import Conflict, Impossible
 from stream.assess.revision.nogoods import contradicting
 from stream.assess.revision.reviser import Reviser
 from stream.assess.revision.search import Search, lower_levels, movable
 from stream.assess.revision.wording import contradiction
+from stream.assess.step import Step
 from stream.messages.rejection import Rejection
 
 
@@ -19,10 +21,10 @@ class Contradiction(Rejection):
         super().__init__("impossible", message)
         self.keys = keys
 
-    def innocent(self, claims: Sequence[Claim]) -> Sequence[Claim] | None:
-        """The claims that had no part in it, which can be posted without the others. None if that is none or all."""
-        kept = [claim for claim in claims if claim.key not in self.keys]
-        return kept if 0 < len(kept) < len(claims) else None
+    def without_the_blamed(self, step: Step) -> Step | None:
+        """The step with only the claims that had no part in it. None if that is none or all, or it is a correction."""
+        kept = [claim for claim in step.claims if claim.key not in self.keys]
+        return replace(step, claims=kept) if 0 < len(kept) < len(step.claims) and not step.withdrawn else None
 
 
 def resolve_conflicts(reviser: Reviser, step: Step) -> None:
@@ -66,5 +68,5 @@ def make_possible(reviser: Reviser, variable: str) -> None:
             continue
         trusted = [key for key in channels if context.level(key) == TRUSTED and not context.state.levels.is_pinned(key)]
         if not trusted:
-            raise Contradiction(channels, contradiction([context.state.channels[key] for key in channels]))
+            raise Contradiction(channels, contradiction(context.beliefs.reports_on(channels)))
         reviser.make(search, dict.fromkeys(trusted, DISCOUNTED), channels)

@@ -1,12 +1,13 @@
 """Whom a discounted channel was in dispute with, and whether it still is."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from heapq import nlargest
 
 from stream.assess.address import DISCOUNTED, TRUSTED, Key
 from stream.assess.context import Context
 from stream.assess.revision.checks import Conflict
 from stream.assess.revision.nogoods import contradicting
+from stream.assess.state import Channel
 from stream.model import OWN
 
 MOST_RIVALS = 8
@@ -16,20 +17,20 @@ _Side = tuple[str, frozenset[int]]
 """A variable, and the states of it that a report finds likeliest."""
 
 
-def rivals_of(context: Context, keys: Iterable[Key], nogood: Collection[Key]) -> dict[Key, tuple[Key, ...]]:
+def rivals_of(context: Context, keys: Collection[Key], nogood: Collection[Key]) -> dict[Key, tuple[Key, ...]]:
     """For each channel, the latest in the nogoods to deny its report outright, or else to say anything different."""
-    channels = context.state.channels
+    reports = {report.key: report for report in context.beliefs.reports_on([*keys, *nogood])}
     sides: dict[_Side, list[Key]] = {}
     for key in nogood:
-        sides.setdefault(_side(context, key), []).append(key)
+        sides.setdefault(_side(reports[key]), []).append(key)
 
     def against(side: _Side) -> tuple[Key, ...]:
         others = [other for other in sides if other != side]
         opposed = [(name, states) for name, states in others if name == side[0] and states.isdisjoint(side[1])]
         rivals = (key for other in opposed or others for key in sides[other])
-        return tuple(nlargest(MOST_RIVALS, rivals, key=lambda key: (channels[key].time, key)))
+        return tuple(nlargest(MOST_RIVALS, rivals, key=lambda key: (reports[key].time, key)))
 
-    taken = {key: _side(context, key) for key in keys if key[0] is not None}
+    taken = {key: _side(reports[key]) for key in keys if key[0] is not None}
     rivals = {side: against(side) for side in set(taken.values())}
     return {key: rivals[side] for key, side in taken.items()}
 
@@ -54,7 +55,7 @@ def _in_failing_nogoods(context: Context, keys: Collection[Key]) -> set[Key]:
     for group in {context.compiled.logic.group(variable) for _, variable in keys}:
         if not Conflict(context, group).passes():
             found.update(key for key in beliefs.implicated(group) if key[0] is not None)
-    standing = [key for key in keys if (channel := context.state.channels.get(key)) and channel.stands]
+    standing = [key for key in keys if beliefs.report(key)]
     if not found.issuperset(standing) and not beliefs.possible():
         found.update(contradicting(context))
     return found
@@ -64,6 +65,5 @@ def _unpinned_defaults(context: Context) -> list[Key]:
     return [(None, name) for name in context.model.defaults if not context.state.levels.is_pinned((None, name))]
 
 
-def _side(context: Context, key: Key) -> _Side:
-    likelihood = context.state.channels[key].likelihood
-    return key[1], frozenset(state for state, weight in enumerate(likelihood) if weight == 1)
+def _side(report: Channel) -> _Side:
+    return report.variable, frozenset(state for state, weight in enumerate(report.likelihood) if weight == 1)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from stream.assess.address import DISCOUNTED, IGNORED, Claim
+from stream.assess.address import DISCOUNTED, IGNORED, RETRACTED, Claim
 from stream.assess.context import Context
 from stream.assess.health import Monitor, diagnose, is_unexpected
-from stream.assess.report import Step
 from stream.assess.revision.consistency import make_possible, pass_conflict_checks
 from stream.assess.revision.reviser import Reviser
 from stream.assess.state import Channel, Loss
+from stream.assess.step import Step
 from stream.messages.events import Fault
 from stream.messages.times import SECOND
 
@@ -25,8 +25,12 @@ _SWAY = 0.15
 def judge_health(reviser: Reviser, step: Step) -> None:
     if step.cause != "report":
         return
-    stances = reviser.context.state.levels.stances
+    stances, channels = reviser.context.state.levels.stances, reviser.context.state.channels
     for claim in step.claims:
+        if step.withdrawn and claim.content == RETRACTED:
+            continue
+        if claim.address.variable.changes and step.report and channels[claim.key].time != step.report.time:
+            continue  # the detectors take readings in order
         if claim.invalid is not None:
             _judge_invalid(reviser, claim)
         elif claim.address.settings.health:

@@ -6,31 +6,35 @@ from msgspec.structs import replace
 
 from stream.assess.address import Key
 from stream.assess.context import Context
-from stream.assess.report import Step
 from stream.assess.revision.checks import Constraint
 from stream.assess.revision.consistency import resolve_conflicts, resolve_impossibility
 from stream.assess.revision.faults import judge_health
+from stream.assess.revision.past import return_to_present
 from stream.assess.revision.policy import Stability
-from stream.assess.revision.reinstatement import calm_channels
+from stream.assess.revision.reinstatement import Reinstatement, calm_channels
 from stream.assess.revision.reviser import Reviser
 from stream.assess.revision.search import Search, movable
 from stream.assess.revision.slack import shortfall
 from stream.assess.revision.surprises import explain_surprises
 from stream.assess.revision.withdrawals import undo_withdrawn
 from stream.assess.state import Stance
+from stream.assess.step import Step
 from stream.messages.events import Reading, Revision
 
 
 def revise(context: Context, step: Step, readings: Sequence[Reading]) -> list[Revision]:
     """Raises Contradiction if no revision makes the reports possible."""
-    reviser = Reviser(context)
+    reviser, before = Reviser(context), context.state.levels.stances
     _apply_override(reviser, step)
     undo_withdrawn(reviser, step)
     resolve_conflicts(reviser, step)
     resolve_impossibility(reviser, step)
     judge_health(reviser, step)  # once the reports are possible, and before a faulty sensor can revise anything
     levels = context.state.levels
-    start, new = levels.stances, readings if step.cause in ("report", "model") else ()
+    new = readings if step.cause in ("report", "model") else ()
+    if context.timeline and step.report:
+        new = return_to_present(reviser, step, new, before)
+    start = levels.stances
     _meet_constraints(reviser)
     if context.model.defaults:
         explain_surprises(reviser, new, review=False)
@@ -97,3 +101,13 @@ def _reinstate(reviser: Reviser, step: Step) -> None:
     if reviser.context.state.levels.stances:
         posted = [claim.key for claim in step.claims] if step.cause in ("report", "model") else []
         reviser.reinstate(calm_channels(reviser.context, [key for key in posted if key not in reviser.moved]))
+
+
+def failing_constraints(context: Context) -> list[int]:
+    return [place for place in range(len(context.model.constraints)) if not Constraint(context, place).passes()]
+
+
+def may_return(context: Context) -> bool:
+    """Whether any revised default could be reinstated."""
+    keys: list[Key] = [(None, name) for name, _ in context.state.levels.revised_defaults()]
+    return bool(keys and Reinstatement(context, keys).find())

@@ -76,7 +76,7 @@ def without_rivals(items: Sequence[Item], consistent: Consistent[Item]) -> list[
 def contradicting(context: Context, among: Collection[Key] | None = None, most: int = 32) -> list[Key]:
     """The channels in any minimal nogood, the zeros of the tables included, at whatever levels are being supposed."""
     beliefs, firm = context.beliefs, {}
-    for channel in context.state.channels.standing():
+    for channel in beliefs.reports():
         level = beliefs.supposed.get(channel.key, context.level(channel.key))
         if isinstance(level, int) and 0 in (channel.address.counted(channel.likelihood, level) or ()):
             firm[channel.key] = level

@@ -95,7 +95,7 @@ class Reviser:
             for key, level in moves.items()
         ]
         self.moved |= moves.keys()
-        reports = sorted((state.channels[key] for key in nogood), key=lambda channel: (channel.time, channel.id))
+        reports = sorted(self.context.beliefs.reports_on(nogood), key=lambda channel: (channel.time, channel.id))
         self.tell(check.trigger, changes, check.describe(before)).update(
             {
                 "checked": check.variable,

@@ -13,7 +13,7 @@ import numpy as np
 
 from stream.assess.address import Claim
 from stream.assess.context import Context
-from stream.assess.report import Step
+from stream.assess.step import Step
 
 _MARGIN = 1e-8
 """For the rounding of the values."""
@@ -32,7 +32,7 @@ def spend_slack(context: Context, step: Step) -> None:
         levels.ask_for_review()
     if not levels.slack:
         return
-    if step.cause in ("override", "expiry"):
+    if step.cause in ("override", "expiry") or context.timeline:
         levels.forget_slack()
     else:
         levels.spend_slack(sum(_reach(claim, context) for claim in step.claims))
@@ -43,7 +43,7 @@ def _is_news(claim: Claim, context: Context) -> bool:
     latest = context.state.channels.get(claim.key)
     if latest is None or not latest.stands or claim.likelihood is None:
         return claim.likelihood is not None or (latest is not None and latest.stands)
-    if latest.content == claim.content:
+    if latest.content == claim.content and not claim.address.variable.changes:  # there, repeats add up
         return False
     if context.state.levels.unexplained:
         return True

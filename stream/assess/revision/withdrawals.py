@@ -5,10 +5,10 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from stream.assess.address import IGNORED, TRUSTED, Key
-from stream.assess.report import Step
 from stream.assess.revision.consistency import pass_conflict_checks
 from stream.assess.revision.disputes import in_dispute, rivals_of
 from stream.assess.revision.reviser import Reviser
+from stream.assess.step import Step
 
 
 def undo_withdrawn(reviser: Reviser, step: Step) -> None:
@@ -24,7 +24,7 @@ def _withdrawn_as_mistaken(step: Step) -> set[Key]:
     """The channels whose reports this step says should never have counted. One that expired was not a mistake."""
     if step.cause == "override":
         return {claim.key for claim in step.claims if claim.key[0] is not None and claim.pin == IGNORED}
-    return {claim.key for claim in step.claims} if step.cause == "retraction" else set()
+    return {each.key for each in (step.claims if step.cause == "retraction" else step.withdrawn)}
 
 
 def _end_disputes(reviser: Reviser, mistaken: Collection[Key]) -> None:
@@ -57,7 +57,7 @@ def _start_afresh(reviser: Reviser) -> None:
     """With no report left, the defaults are revised as for a new PIR, and not in some other way that also passes."""
     context, stances = reviser.context, reviser.context.state.levels.stances
     revised = {key: 0 for key, stance in stances.items() if key[0] is None and stance.pin is None}
-    if not revised or any(context.state.channels.standing()):
+    if not revised or context.timeline or any(context.state.channels.standing()):
         return
     with context.beliefs.supposing(revised):
         if not context.beliefs.possible():  # because of a pin

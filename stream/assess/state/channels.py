@@ -44,6 +44,13 @@ class Channel(Struct, frozen=True, eq=False, gc=False):
     ahead: int = 0
     """How far it was dated after `time`, where its arrival was used instead."""
 
+    @classmethod
+    def of(cls, report: Report, claim: Claim) -> "Channel":
+        """A claim by itself, with nothing of the channel's past."""
+        stands, invalid = claim.likelihood is not None, int(claim.invalid is not None)
+        ahead = 0 if report.dated is None else report.dated - report.time
+        return cls(claim.address, report.time, report.id, claim.content, stands, (), None, invalid, None, None, ahead)
+
     @property
     def key(self) -> Key:
         return self.address.key
@@ -96,6 +103,10 @@ class StoredChannel(Struct, array_like=True, omit_defaults=True, gc=False):
     skew: int | None = None
     ahead: int = 0
 
+    @classmethod
+    def of(cls, key: Key, channel: Channel) -> "StoredChannel":
+        return cls(key, *astuple(channel)[1:])
+
     def at(self, address: Address) -> Channel:
         return Channel(address, *astuple(self)[1:])
 
@@ -135,6 +146,10 @@ class Channels(Struct, eq=False):
     def standing(self) -> Iterator[Channel]:
         return (channel for channel in self.by_key().values() if channel.stands)
 
+    def is_newest(self, key: Key, time: int) -> bool:
+        """Whether a report with this time would be the channel's latest."""
+        return (latest := self.get(key)) is None or latest.time <= time or latest.content == RETRACTED
+
     def skew_of(self, claims: Sequence[Claim]) -> int | None:
         """That of the last report from the source of these claims."""
         return latest.skew if claims and (latest := self.get(claims[0].key)) else None
@@ -166,6 +181,18 @@ class Channels(Struct, eq=False):
         """Their reports have expired, or no longer fit the model."""
         self._write({key: replace(self[key], stands=False, invalid=0, loss=self[key].lost_at(step)) for key in keys})
 
+    def retract(self, keys: Iterable[Key]) -> None:
+        """Withdraw their latest reports, which are remembered in case they are delivered again."""
+        for key in keys:
+            latest = self[key]
+            earlier = (*latest.earlier[-_REMEMBERED:], (latest.id, latest.content))
+            self._write({key: replace(latest, content=RETRACTED, stands=False, invalid=0, loss=None, earlier=earlier)})
+
+    def reinstate(self, report: Channel) -> None:
+        """Make an earlier report its channel's latest again."""
+        latest = self[report.key]
+        self._write({report.key: replace(report, monitor=latest.monitor, skew=latest.skew)})
+
     def note_health(self, key: Key, monitor: Monitor | None, loss: Loss | None) -> None:
         self._write({key: replace(self[key], monitor=monitor, loss=loss)})
 
@@ -181,7 +208,7 @@ class Channels(Struct, eq=False):
             self._settled, self._recent, self._size = _EMPTY, kept, len(kept)
 
     def stored(self) -> list[StoredChannel]:
-        return [StoredChannel(key, *astuple(channel)[1:]) for key, channel in self.by_key().items()]
+        return [StoredChannel.of(key, channel) for key, channel in self.by_key().items()]
 
     def _write(self, channels: Mapping[Key, Channel]) -> None:
         if len(self._recent) > _RECENT:

@@ -35,8 +35,11 @@ class Clock(Struct, gc=False):
     anchor: Anchor | None = None
 
     def time_of(self, report: Report, is_first: bool) -> int:
-        """Where a report takes the clock. An analyst's undated override is no sign that time has passed on the feed."""
-        return report.time if report.cause != "override" or report.dated is not None or is_first else self.reported
+        """Where a report takes the clock. An analyst's undated word is no sign that time has passed on the feed."""
+        if report.dated is not None or is_first:
+            return report.time
+        by_analyst = report.cause == "override" or (report.cause == "retraction" and report.withdraws is not None)
+        return self.reported if by_analyst else report.time
 
     def accept(self, report: Report, time: int, earlier_skew: int | None) -> None:
         """`earlier_skew` is that of the report's source, when it last reported."""
@@ -61,8 +64,10 @@ class Clock(Struct, gc=False):
     def fall_due(self, time: int) -> None:
         self.now, self.passed = max(self.now, time), max(self.passed, time)
 
-    def has_passed(self, time: int) -> bool:
-        return time < self.now or time <= self.passed
+    @property
+    def standing_from(self) -> int:
+        """A report that expires before this has expired."""
+        return self.now + (self.passed == self.now)
 
     def running_time(self, wall_clock: int) -> int | None:
         """What time it is on a live feed; None if the PIR's is not live."""

@@ -7,6 +7,7 @@ from stream.assess.report import Report
 from stream.assess.state.alerts import Alerts
 from stream.assess.state.channels import Channels
 from stream.assess.state.clock import Clock
+from stream.assess.state.journal import Journal
 from stream.assess.state.levels import Levels
 from stream.assess.state.output import Output
 
@@ -19,6 +20,8 @@ class State(Struct, eq=False):
     levels: Levels = field(default_factory=Levels)
     alerts: Alerts = field(default_factory=Alerts)
     output: Output = field(default_factory=Output)
+    journal: Journal = field(default_factory=Journal)
+    """Empty unless the model has steps."""
 
     def channels_for(self, report: Report) -> Channels:
         return self.overrides if report.cause == "override" else self.channels
@@ -29,7 +32,9 @@ class State(Struct, eq=False):
 
     def restore(self, snapshot: "State") -> None:
         """Go back to a snapshot, which must not be used again."""
-        self.clock, self.channels, self.overrides, self.levels, self.alerts, self.output = astuple(snapshot)
+        self.clock, self.channels, self.overrides, self.levels, self.alerts, self.output, self.journal = astuple(
+            snapshot
+        )
 
     def close(self) -> None:
         """Drop all but the clock, the sequence, and the alerts, which have yet to be resolved."""

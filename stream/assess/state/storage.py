@@ -1,6 +1,8 @@
 """A PIR's state as bytes: versioned JSON that names things as the model does, so that it outlives the model."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 from msgspec import Struct
@@ -12,9 +14,11 @@ from stream.assess.state import format1
 from stream.assess.state.alerts import AlertKey, Alerts, Raised
 from stream.assess.state.channels import Channel, Channels, StoredChannel
 from stream.assess.state.clock import Clock
+from stream.assess.state.journal import Journal
 from stream.assess.state.levels import Levels, StoredLevels
 from stream.assess.state.output import Output
 from stream.assess.state.state import State
+from stream.assess.state.stored_journal import StoredJournal
 from stream.messages.rejection import Rejection
 
 FORMAT = 2
@@ -43,6 +47,7 @@ class Stored(Struct):
     alerts: list[tuple[AlertKey, Raised]]
     output: Output
     watch: int | None = None
+    journal: StoredJournal | None = None
     format: int = FORMAT
 
     def watched_as(self, compiled: Compiled) -> bool:
@@ -56,7 +61,10 @@ class Stored(Struct):
         channels, overrides = (_channels(each, compiled) for each in (self.channels, self.overrides))
         stances = {_spelled(key, compiled): stance for key, stance in self.levels.stances}
         levels = Levels(stances, self.levels.slack, self.levels.unexplained)
-        return State(self.clock, channels, overrides, levels, Alerts(dict(self.alerts)), self.output)
+        journal = Journal()
+        if compiled and compiled.dynamics and self.journal:
+            journal = self.journal.journal(compiled.dynamics, partial(_on_changing, compiled, self.model))
+        return State(self.clock, channels, overrides, levels, Alerts(dict(self.alerts)), self.output, journal)
 
 
 class _Versioned(Struct):
@@ -65,8 +73,12 @@ class _Versioned(Struct):
 
 def encode(compiled: Compiled, state: State, answer: Answer | None) -> bytes:
     parts = state.channels.stored(), state.overrides.stored(), state.levels.stored(), state.alerts.stored()
-    stored = Stored(compiled.model.digest, compiled.run, answer, state.clock, *parts, state.output, compiled.watch)
-    return msgspec.json.encode(stored)
+    rest = (
+        state.output,
+        compiled.watch,
+        StoredJournal.of(state.journal, compiled.dynamics) if compiled.dynamics else None,
+    )
+    return msgspec.json.encode(Stored(compiled.model.digest, compiled.run, answer, state.clock, *parts, *rest))
 
 
 def decode(pir: str, stored: bytes) -> Stored:
@@ -91,6 +103,17 @@ def _channels(stored: list[StoredChannel], compiled: Compiled | None) -> Channel
                 if key not in channels or channels[key].time <= each.time:
                     channels[key] = each.at(compiled.address(*key))
     return Channels.of(channels)
+
+
+def _on_changing(compiled: Compiled, digest: str, stored: Sequence[StoredChannel]) -> Iterator[Channel]:
+    """Those that the model can still read, on variables that still change."""
+    for each in stored:
+        with suppress(Rejection):
+            report = each.at(compiled.address(*each.key))
+            if report.address.variable.changes:
+                if report.stands and digest != compiled.model.digest:
+                    compiled.claim_again(report.address, report.content)
+                yield report
 
 
 def _spelled(key: Key, compiled: Compiled | None) -> Key:

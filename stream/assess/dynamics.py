@@ -1,0 +1,46 @@
+"""What all the PIRs of a model with steps share."""
+
+from math import inf
+
+import numpy as np
+
+from stream.atms import Logic, Worlds
+from stream.messages.spelling import listed
+from stream.model import Model, ModelError
+from stream.model.timing import Timing
+from stream.network.slices import Slices
+from stream.network.transition import Transition
+
+
+class Dynamics:
+    def __init__(self, model: Model, timing: Timing, logic: Logic) -> None:
+        self.timing = timing
+        self.slices = Slices(model, logic.blocks)
+        for block in self.slices.ruled:
+            _refuse_shared_causes(model, logic, block)
+        worlds = Worlds(logic)
+        self.transition = Transition(self.slices, [(logic.blocks[at], worlds.factor(at)) for at in self.slices.ruled])
+        self.defaulting = [variable for variable in model.network.values() if variable.otherwise is not None]
+        """The variables that have `otherwise`."""
+        if self.slices.ruled:
+            self._refuse_dead_ends(model)
+
+    def _refuse_dead_ends(self, model: Model) -> None:
+        transition = self.transition
+        reached = np.maximum(transition.forward(None, {}), transition.forward(transition.flat, {})) > -inf
+        if (reached & (np.array(transition.backward(transition.flat, {})) == -inf)).any():
+            linked = listed([variable.name for variable in self.slices.linked])
+            raise ModelError(f"From some states of {linked}, the rules allow no next step.", model.place)
+
+
+def _refuse_shared_causes(model: Model, logic: Logic, block: int) -> None:
+    """A rule holds within each step. What it shares with the same rule in other steps must be in the interface."""
+    group, place = logic.block_homes[block]
+    rules, scope, inner = logic.groups[group].blocks[place]
+    if inner:
+        changing = listed([name for name in scope if model.network[name].changes])
+        raise ModelError(
+            f"{listed([rule.name for rule in rules])} would tie every step of {changing} to {listed(inner)}, outside "
+            "the network, and that cannot be kept exact. Use a variable with a table there.",
+            rules[0].place,
+        )

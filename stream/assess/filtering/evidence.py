@@ -1,0 +1,104 @@
+"""What counts in a slice: its own reports, those that sources hold, and `otherwise` where a sensor was merely quiet."""
+
+from collections.abc import Mapping, Sequence
+
+from stream.assess.address import IGNORED, Address, Key
+from stream.assess.beliefs import IMPLIED_FLOOR
+from stream.assess.compiled import Compiled
+from stream.assess.state import NEVER, Channel, State
+from stream.assess.state.journal import Slice
+from stream.model import Variable
+from stream.network.transition import Evidence
+
+Latest = Mapping[Key, Channel]
+"""The last word of each channel that matters after its own slice."""
+
+_UNPRUNED = 16
+
+
+class SliceReader:
+    def __init__(self, compiled: Compiled, state: State) -> None:
+        assert compiled.dynamics
+        self._compiled = compiled
+        self._state = state
+        self._timing = compiled.dynamics.timing
+        self._defaulting = compiled.dynamics.defaulting
+
+    def level(self, index: int, address: Address) -> int:
+        """A pin reaches every slice that can still be changed."""
+        state = self._state
+        if state.levels.stances and (pin := state.levels.stance(address.key).pin) is not None:
+            return pin
+        return state.journal.level_in(index, address.key, address.start) if state.journal.spans else address.start
+
+    def held(self, latest: Latest, own: Slice | None, until: int) -> dict[Key, Channel]:
+        """The reports of earlier slices that still stand at that time."""
+        return {
+            key: report
+            for key, report in latest.items()
+            if report.stands
+            and report.address.settings.holds
+            and report.expires >= until
+            and not (own and own.last_word(key))
+        }
+
+    def finished(self, index: int, latest: Latest, own: Slice | None) -> tuple[Evidence, Latest]:
+        """The evidence in a slice that is over, and each channel's last word by its end."""
+        evidence: dict[str, tuple[tuple[float, ...], ...]] = {}
+        end = self._timing.start_of(index + 1)
+        held = self.held(latest, own, end) if latest else {}
+        for key, report in ({**held, **own.counted} if own else held).items():
+            address = report.address
+            if (counted := address.counted(report.likelihood, self.level(index, address))) is not None:
+                evidence[key[1]] = (*evidence.get(key[1], ()), _implied(counted) if key in held else tuple(counted))
+        if own:
+            latest = self._after(latest, own, end)
+        for variable in self._defaulting:
+            if variable.name not in evidence and self._is_listening(variable, index, latest, end):
+                evidence[variable.name] = (
+                    _implied([state == variable.otherwise for state in range(len(variable.states))]),
+                )
+        return evidence, latest
+
+    def same_until(self, index: int, latest: Latest) -> int:
+        """The first slice after this one whose evidence may differ, if neither has reports."""
+        expiries = [report.expires for report in latest.values()]
+        expiries += [self._first_expiry(variable) for variable in self._defaulting]
+        changes = [self._timing.slice_of(time) for time in expiries]
+        changes += [edge for span in self._state.journal.spans for edge in (span.start, span.end or 0)]
+        return min([NEVER, *(change for change in changes if change > index)])
+
+    def _after(self, latest: Latest, own: Slice, end: int) -> Latest:
+        words = {
+            key: word
+            for key, (first, *_) in own.reports.items()
+            if (first.address.settings.holds or first.address.variable.otherwise is not None)
+            and (word := own.last_word(key))
+        }
+        if not words:
+            return latest
+        if len(latest) > _UNPRUNED:  # one dead channel is enough to show that a variable has had channels
+            dead = {key[1]: key for key, report in latest.items() if report.expires < end}
+            latest = {key: each for key, each in latest.items() if each.expires >= end or dead[key[1]] == key}
+        return {**latest, **words}
+
+    def _is_listening(self, variable: Variable, index: int, latest: Latest, end: int) -> bool:
+        """Whether some channel would have reported anything that happened. A dead detector is not a quiet one."""
+        known = False
+        for key, report in latest.items():
+            if key[1] == variable.name:
+                if report.stands and report.expires >= end and self.level(index, report.address) != IGNORED:
+                    return True
+                known = True
+        if known or self._first_expiry(variable) < end:
+            return False
+        return self.level(index, self._compiled.address(None, variable.name)) != IGNORED
+
+    def _first_expiry(self, variable: Variable) -> int:
+        """A variable that has never been reported has been silent since the PIR began."""
+        ttl = self._compiled.address(None, variable.name).ttl
+        return NEVER if ttl is None else self._state.journal.began + ttl
+
+
+def _implied(likelihood: Sequence[float]) -> tuple[float, ...]:
+    return tuple([float(weight) or IMPLIED_FLOOR for weight in likelihood])
