@@ -51,5 +51,10 @@ class ParsedFile:
         return read_network(self.network)
 
     def build(self, imported: list[Variable]) -> Model:
+        if is_network(self.path) and any(variable.changes for variable in imported):
+            raise self.at.error(
+                "This is a dynamic network, and its file does not say how long a step is. "
+                f"Use a model file with `network: {self.path.name}` and a step, such as `step: 10m`."
+            )
         unzipped = self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
         return build(self.file, imported, unzipped.stem, self.at)

@@ -207,8 +207,6 @@ def test_falling_intervals_are_turned_round_in_every_table(tmp_path):
         (".xdsl", xdsl('<mau id="X"/>'), "utility"),
         (".xdsl", xdsl('<equation id="X"/>'), "continuous"),
         (".xdsl", xdsl('<noisyadder id="X"/>'), "noisy adder"),
-        (".xdsl", xdsl('<cpt id="X" dynamic="plate"/>'), "temporal"),
-        (".xdsl", xdsl('<cpt id="X"/>', '<dynamic numslices="5"><cpt id="X" order="1"/></dynamic>'), "temporal"),
         (".net", net("decision X {}"), "decision"),
         (".net", net("discrete decision X {}"), "decision"),
         (".net", net("utility X {}"), "utility"),

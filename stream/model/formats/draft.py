@@ -17,13 +17,17 @@ from stream.model.formats.limits import (
     MAX_VARIABLES,
 )
 from stream.model.formats.numbers import Numbers
-from stream.model.variable import Table, Variable, empty_table, normalised, parents_first, within_total
+from stream.model.variable import Table, Then, Variable, empty_table, normalised, parents_first, within_total
 
 Index = tuple[int, ...]
 
 
 class Draft:
-    """Declare every variable, then define each one's table."""
+    """Declare every variable, then define each one's table.
+
+    A changing variable may then be defined again, for the steps after the first. In that definition, `lagged` says how
+    many of the parents, at the end of the list, are copies from one step back. The others are among its own parents.
+    """
 
     def __init__(self, file: str) -> None:
         self.file = file
@@ -57,6 +61,9 @@ class Draft:
         if edges and edges[0] > edges[-1]:
             self._falling.add(name)
 
+    def mark_changing(self, name: str) -> None:
+        self._variables[name] = replace(self._variables[name], changes=True)
+
     def states(self, name: str, place: Place) -> tuple[str, ...]:
         if name not in self._variables:
             raise ModelError(f"{name[:MAX_NAME]!r} is not in the network, which has {listed(self._variables)}.", place)
@@ -71,19 +78,41 @@ class Draft:
         return table
 
     def define(
-        self, name: str, parents: Sequence[str], table: Table, place: Place, row_place: Callable[[Index], Place]
+        self,
+        name: str,
+        parents: Sequence[str],
+        table: Table,
+        place: Place,
+        row_place: Callable[[Index], Place],
+        lagged: int = 0,
     ) -> None:
         def describe(index: Index) -> tuple[str, Place]:
             given = ", ".join(f"{each}={self.states(each, place)[i]}" for each, i in zip(parents, index, strict=True))
             return f"{name}'s row for {given}" if parents else f"{name}'s table", row_place(index)
 
         variable = self._variables[name]
-        if variable.table is not None:
+        if (variable.then if lagged else variable.table) is not None:
             raise ModelError(f"{name} has two tables.", place)
-        self._variables[name] = replace(variable, parents=tuple(parents), table=normalised(table, describe))
-        self._entries += table.size
+        table = normalised(table, describe)
+        if lagged:
+            then = self._then(variable, parents[:-lagged], parents[-lagged:], table, place)
+            self._variables[name] = replace(variable, then=then)
+            self._entries += then.table.size
+        else:
+            self._variables[name] = replace(variable, parents=tuple(parents), table=table)
+            self._entries += table.size
 
-    def define_by_rows(self, name: str, parents: Sequence[str], numbers: Numbers) -> None:
+    def _then(
+        self, variable: Variable, present: Sequence[str], previous: Sequence[str], table: Table, place: Place
+    ) -> Then:
+        """With the axes of `previous` first, and the same rows for each state of a parent that is not `present`."""
+        full = self.blank(variable.name, [*previous, *variable.parents], place)
+        table = np.moveaxis(table, range(len(present), table.ndim - 1), range(len(previous)))
+        absent = [axis for axis, name in enumerate(variable.parents, len(previous)) if name not in present]
+        full[...] = np.expand_dims(table, absent)
+        return Then(tuple(previous), full)
+
+    def define_by_rows(self, name: str, parents: Sequence[str], numbers: Numbers, lagged: int = 0) -> None:
         """From one row after another, with the last parent's state changing fastest."""
         table = self.blank(name, parents, numbers.place)
         table.flat[:] = numbers.read(table.size, f"{name}'s table")
@@ -91,9 +120,11 @@ class Draft:
         def row_place(index: Index) -> Place:
             return numbers.place_of(int(np.ravel_multi_index((*index, 0), table.shape)))
 
-        self.define(name, parents, table, numbers.place, row_place)
+        self.define(name, parents, table, numbers.place, row_place, lagged)
 
-    def define_by_outcomes(self, name: str, parents: Sequence[str], outcomes: Sequence[int], place: Place) -> None:
+    def define_by_outcomes(
+        self, name: str, parents: Sequence[str], outcomes: Sequence[int], place: Place, lagged: int = 0
+    ) -> None:
         """A deterministic node: the state that it takes in each row."""
         table = self.blank(name, parents, place)
         rows = table.reshape(-1, table.shape[-1])
@@ -101,7 +132,7 @@ class Draft:
             raise ModelError(f"{name} needs {len(rows):,} resulting states, one for each row.", place)
         rows[:] = 0
         rows[np.arange(len(rows)), outcomes] = 1
-        self.define(name, parents, table, place, lambda _: place)
+        self.define(name, parents, table, place, lambda _: place, lagged)
 
     def positions(self, name: str, place: Place) -> "Positions":
         return Positions(name, self.states(name, place), place)
@@ -115,12 +146,18 @@ class Draft:
     def _finished(self, variable: Variable) -> Variable:
         if variable.table is None:
             raise ModelError(f"{variable.name} has no table.", variable.place)
-        # Bins rise, so the states of a node whose intervals fall are turned round, wherever it appears.
-        axes = [axis for axis, name in enumerate((*variable.parents, variable.name)) if name in self._falling]
         states = variable.states[::-1] if variable.name in self._falling else variable.states
-        table = np.ascontiguousarray(np.flip(variable.table, tuple(axes)))
+        axes, then = (*variable.parents, variable.name), variable.then
+        if then:
+            then = Then(then.previous, self._rising(then.table, (*then.previous, *axes)))
+        return replace(variable, states=states, table=self._rising(variable.table, axes), then=then)
+
+    def _rising(self, table: Table, axes: Sequence[str]) -> Table:
+        """Bins rise, so the states of a node whose intervals fall are turned round, wherever it appears."""
+        falling = tuple(axis for axis, name in enumerate(axes) if name in self._falling)
+        table = np.ascontiguousarray(np.flip(table, falling))
         table.setflags(write=False)
-        return replace(variable, states=states, table=table)
+        return table
 
 
 class Positions(dict[str, int]):
