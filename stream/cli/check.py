@@ -10,8 +10,11 @@ from stream.assess import Assessor
 from stream.assess.health import unvouched
 from stream.cli.terminal import harmless
 from stream.messages.spelling import hint, listed
+from stream.messages.times import SECOND
 from stream.model import Model, load_models
+from stream.model.timing import Timing
 from stream.network import Size
+from stream.network.slices import earlier
 
 
 @click.command()
@@ -30,12 +33,15 @@ def command(models: tuple[Path, ...]) -> None:
 
 def _facts(model: Model, size: Size) -> Iterator[tuple[str, str]]:
     if network := model.network.values():
-        arcs = sum(len(variable.parents) for variable in network)
+        arcs = sum(len(variable.parents) + len(variable.then.previous if variable.then else ()) for variable in network)
         entries = sum(variable.entries for variable in network)
         yield "network", f"{len(network):,} variables, {arcs:,} arcs, {entries:,} table entries"
-        yield "inference", f"the largest clique has {size.largest_table:,} entries: {listed(size.largest_clique, 8)}"
+        yield "inference", f"the largest clique has {size.largest_table:,} entries: {_clique(model, size)}"
         yield "cache", f"at most {size.bytes_per_pir / 1024:,.1f} KiB per PIR"
+    if model.timing:
+        yield from _timing(model.timing)
     parts = {
+        "changing": [name for name, variable in model.variables.items() if variable.changes],
         "outside": [name for name in model.variables if name not in model.network],
         "token sets": list(model.tokens),
         "rules": [rule.name for rule in model.rules],
@@ -53,3 +59,32 @@ def _facts(model: Model, size: Size) -> Iterator[tuple[str, str]]:
             yield "doubtful", f"{name!r} applies only to reports that name such a source.{advice}"
     if alone := unvouched(model):
         yield "unvouched", f"{listed(alone)} (no other sensor can vouch for these, unless several sources report them)"
+
+
+def _clique(model: Model, size: Size) -> str:
+    """In the model's own names, without the further variables that inference over steps adds."""
+    clique, names = set(size.largest_clique), []
+    originals = {earlier(name): name for name in model.network}
+    for name in dict.fromkeys(originals.get(each, each) for each in size.largest_clique):
+        if earlier(name) in clique:
+            names.append(f"{name} in two steps" if name in clique else f"{name} in the step before")
+        elif name in model.names:
+            names.append(name)
+    return listed(names, 8)
+
+
+def _timing(timing: Timing) -> Iterator[tuple[str, str]]:
+    offset = f", offset by {_duration(timing.offset)}" if timing.offset else ""
+    yield "step", _duration(timing.step) + offset
+    yield "rewind", f"{_duration(timing.rewind * timing.step)} ({timing.rewind:,} step{'s' * (timing.rewind != 1)})"
+
+
+def _duration(nanoseconds: int) -> str:
+    """As a model file would have it, such as 5h20m."""
+    text = ""
+    for unit, seconds in (("d", 86400), ("h", 3600), ("m", 60)):
+        count, nanoseconds = divmod(nanoseconds, seconds * SECOND)
+        text += f"{count}{unit}" if count else ""
+    if nanoseconds or not text:
+        text += f"{nanoseconds / SECOND:.9f}".rstrip("0").rstrip(".") + "s"
+    return text

@@ -24,11 +24,16 @@ def command(path: Path, output: Path | None) -> None:
     """Write a model's network as BIF, for other Bayesian network tools.
 
     MODEL is a model file, or a network in any format that can be read. BIF holds variables and their own tables.
-    Whatever else the model has is listed on standard error.
+    Whatever else the model has is listed on standard error. A model with steps is refused.
     """
     model = load_model(path)
     if not model.network:
         raise CannotStart(f"{path} has no variable with a table, so there is no network to export.")
+    if model.timing:
+        changing = listed([name for name, variable in model.network.items() if variable.changes])
+        raise CannotStart(
+            f"{path} cannot be exported: BIF has no steps of time, and these variables change: {changing}."
+        )
     content = write_bif(model.network.values(), model.name).encode()
     if output is None or output == Path("-"):
         click.echo(content, nl=False)

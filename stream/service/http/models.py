@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from stream.messages.events import documented
 from stream.messages.spelling import listed
+from stream.messages.times import SECOND
 from stream.model import Model
 from stream.model.variable import Variable
 from stream.service.http.exchange import MODELS, answer
@@ -27,6 +28,10 @@ class Node(TypedDict):
     kind: Literal["network", "outside", "token"]
     states: list[str]
     parents: list[str]
+    changes: bool
+    """Whether it has a copy in each step."""
+    previous: list[str]
+    """The variables whose copies one step back are further parents."""
     levels: list[Rung]
     """The ladder of its declared default, `held` first; empty if it has none."""
 
@@ -52,6 +57,10 @@ class Graph(TypedDict):
     name: str
     model: str
     """The hash that its events carry."""
+    step: float | None
+    """In seconds. Null if no variable changes."""
+    rewind: float | None
+    """In seconds: how late a report on a changing variable may come."""
     nodes: list[Node]
     rules: list[RuleOutline]
     watch: list[str]
@@ -84,9 +93,12 @@ def _graph(model: Model) -> Graph:
             for name, chosen in sets.items()
         }
 
+    timing = model.timing
     return Graph(
         name=model.name,
         model=model.digest,
+        step=timing.step / SECOND if timing else None,
+        rewind=timing.rewind * timing.step / SECOND if timing else None,
         nodes=[_node(model, variable) for variable in model.names.values()],
         rules=[
             RuleOutline(
@@ -114,6 +126,8 @@ def _node(model: Model, variable: Variable) -> Node:
         kind="token" if name in model.tokens else "network" if name in model.network else "outside",
         states=list(variable.states),
         parents=list(variable.parents),
+        changes=variable.changes,
+        previous=list(variable.then.previous if variable.then else ()),
         levels=[
             Rung(name=level.name, row=list(level.row) if level.row else None, table=level.table is not None)
             for level in model.defaults.get(name, ())
