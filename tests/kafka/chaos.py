@@ -1,6 +1,7 @@
 """Two workers, disturbed in every way while reports flow, must give exactly the events of `replay`.
 
 `python -m tests.kafka.chaos RUNS [SEED]` is the long form: 100,000 reports on 1,000 PIRs. The tests run a short one.
+Half of the PIRs are of a model with steps, whose reports also come late and are retracted and corrected.
 """
 
 import json
@@ -16,14 +17,23 @@ from pathlib import Path
 from tests.broker import Broker
 from tests.kafka import pumps
 from tests.kafka.site import OUTPUTS, PATIENCE, Site, eventually, replay
+from tests.steps import hosts
 
 SESSION_SECONDS = 2
 
 
 class Chaos:
-    def __init__(self, broker, site, model, seed):
+    def __init__(self, broker, site, models, seed):
         self.broker, self.site, self.chance = broker, site, random.Random(seed)
-        self.arguments = [model, "--session-timeout", SESSION_SECONDS, "--lateness", "1d", "--broker-timeout", PATIENCE]
+        self.arguments = [
+            models,
+            "--session-timeout",
+            SESSION_SECONDS,
+            "--lateness",
+            "1d",
+            "--broker-timeout",
+            PATIENCE,
+        ]
         self.workers = [site.serve(*self.arguments) for _ in range(2)]
 
     def kill(self):
@@ -103,16 +113,19 @@ def is_exact(counts):
 
 def chaos(folder, count, pirs, seeds):
     """Yields the counts of a run for each seed."""
-    reports = pumps.reports(count, pirs)
-    files = Site("", folder)
-    model = files.write("pump.yaml", pumps.MODEL)
-    expected = {event["id"]: event for event in replay(model, files.write("log.jsonl", reports))}
+    feeds = [each.reports(count // 2, pirs // 2) for each in (pumps, hosts)]
+    reports = [report for pair in zip(*feeds, strict=True) for report in pair]
+    files, models = Site("", folder), folder / "models"
+    models.mkdir()
+    files.write("models/pump.yaml", pumps.MODEL)
+    files.write("models/host.yaml", hosts.MODEL)
+    expected = {event["id"]: event for event in replay(models, files.write("log.jsonl", reports))}
     assert {event["type"] for event in expected.values()} == {"belief-update", "revised-default", "alert"}
     with Broker() as broker:
         for seed in seeds:
             with Site(broker.address, folder) as site:
                 try:
-                    Chaos(broker, site, model, seed).run(reports)
+                    Chaos(broker, site, models, seed).run(reports)
                 except BaseException:
                     print(
                         *(f"{each.log}status {each.process.poll()}" for each in site.workers), sep="\n", file=sys.stderr

@@ -14,6 +14,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from tests.broker import Broker, free_ports
 from tests.kafka import pumps
 from tests.kafka.site import Site, by_pir, eventually, replay
+from tests.steps import hosts
 
 PATIENT = ["--lateness", "1d"]
 STATE, FORWARDED = "belief-stream-run1-state", "belief-stream-run1-forwarded"
@@ -52,6 +53,26 @@ def test_a_new_model_carries_pirs_on_and_a_new_run_starts_them_again(site, model
     site.drain(run=2)
     again = by_pir(event for event in site.events() if event["run"] == 2)
     assert again["pump/1"] == by_pir(replay(changed, log, "--run", "2"))["pump/1"]
+
+
+def test_a_model_with_steps_is_killed_mid_feed_and_then_changed(site):
+    reports, model = hosts.reports(450, 3), site.write("host.yaml", hosts.MODEL)
+    options = ["--partitions", 1, "--session-timeout", 2, *PATIENT]
+    worker = site.serve(model, *options).ready()
+    site.produce("reports", keyed(reports[:150]))
+    site.drain()
+    site.produce("reports", keyed(reports[150:300]))
+    worker.kill()
+    worker = site.serve(model, *options).ready()
+    site.drain()
+    worker.stop()
+    assert by_pir(site.events()) == by_pir(replay(model, site.write("log.jsonl", reports[:300])))
+
+    site.produce("reports", keyed(reports[300:]))
+    site.serve(site.write("changed.yaml", hosts.CHANGED), *options)
+    site.drain()
+    assert by_pir(site.events()) == by_pir(hosts.across_a_change(reports[:300], reports[300:]))
+    assert site.events("rejected-reports") == []
 
 
 def test_publish_holds_updates_back_across_a_restart(site):
