@@ -7,6 +7,7 @@ its `state`; its `beliefs` are a cache. Other packages use only the names below,
 from stream.assess.address import CHANNEL_LEVELS, IGNORED, TRUSTED, Key, channel_name
 from stream.assess.assessor import CACHE_BYTES, LATENESS, MAX_AHEAD, Assessor
 from stream.assess.beliefs import Supposition
+from stream.assess.filtering.smoothing import Smoother
 from stream.assess.intake import is_report
 from stream.assess.report import Arrival, Envelope, Report, Unusable
 from stream.assess.revision import Distance, minimal_nogoods
@@ -29,6 +30,7 @@ __all__ = [
     "Envelope",
     "Key",
     "Report",
+    "Smoother",
     "StateError",
     "Summary",
     "Supposition",

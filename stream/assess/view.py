@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from stream.assess.address import Key
 from stream.assess.beliefs import Beliefs
 from stream.assess.events import firing_of, rejection_of, revised_of, standing_of, support_of
+from stream.assess.filtering.smoothing import Smoother
 from stream.assess.pir import Pir
 from stream.assess.report import Report, Unusable
 from stream.assess.revision import Distance
@@ -51,11 +52,25 @@ class View:
         return self._pir.compiled.logic.is_compiled(name)
 
     def channels(self) -> list[Channel]:
-        """Those on which a report stands."""
-        return [*self._pir.state.channels.standing()]
+        """The reports that count now: those that stand on fixed variables, and those of the present slice."""
+        return self.beliefs.reports()
 
     def channel(self, key: Key) -> Channel:
-        return self._pir.state.channels[key]
+        """The report that counts on it now. Raises KeyError if none does."""
+        if (report := self.beliefs.report(key)) is None:
+            raise KeyError(key)
+        return report
+
+    def time_of(self, report: str) -> int | None:
+        """That of the latest report with this id, if it is in the journal."""
+        return next((each.time for each in self._pir.state.journal.newest_first() if each.id == report), None)
+
+    def smoother(self) -> Smoother | None:
+        """For questions about other slices, until the next `post`. None if the model has no steps, or the PIR none."""
+        context = self._pir.context()
+        if context.timeline is None or context.state.journal.checkpoint is None:
+            return None
+        return Smoother(context.compiled, context.state, context.beliefs, context.timeline)
 
     def level(self, key: Key) -> int:
         return self._pir.context().level(key)
