@@ -51,6 +51,7 @@ def _reports(context: click.Context, option: click.Parameter, texts: Sequence[st
     callback=_reports,
     help="Give instead the answer with this report or level added. May be repeated.",
 )
+@click.option("--ahead", metavar="DURATION", help="In a model with steps, also say what is expected this much later.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON instead of a briefing.")
 @log_options
 def command(
@@ -61,6 +62,7 @@ def command(
     after: str | None,
     watch: list[str] | None,
     supposed: list[dict[str, Any]],
+    ahead: str | None,
     as_json: bool,
     options: LogOptions,
 ) -> None:
@@ -81,7 +83,7 @@ def command(
     name = replay.run(batches, after)
     assessor = replay.assessor
     try:
-        result = what_if(assessor, name, supposed, watch) if supposed else explain(assessor, name, watch)
+        result = what_if(assessor, name, supposed, watch, ahead) if supposed else explain(assessor, name, watch, ahead)
     except Unexplainable as error:
         raise CannotStart(harmless(str(error))) from None
     click.echo(orjson.dumps(result) if as_json else "\n".join(map(harmless, briefing_lines(result))))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from stream.assess import Assessor
+from stream.explain.forecasts import forecast_of
 from stream.explain.inquiry import Inquiry, Unexplainable, largest_move
 from stream.explain.types import Comparison, WhatIf
 from stream.messages.events import AlertChange, Event, Revision, Stamp
@@ -13,24 +14,33 @@ MAX_REPORTS = 1000
 
 
 def what_if(
-    assessor: Assessor, pir: str, reports: Sequence[Mapping[str, Any]], variables: Sequence[str] | None = None
+    assessor: Assessor,
+    pir: str,
+    reports: Sequence[Mapping[str, Any]],
+    variables: Sequence[str] | None = None,
+    ahead: str | None = None,
 ) -> WhatIf:
-    """The answer with these reports or levels added, in order. Their `pir` and `time` default to the PIR's own."""
+    """The answer with these reports or levels added, in order. Their `pir` and `time` default to the PIR's own.
+
+    A correction of a report on a changing variable stays by default at that report's time.
+    """
     if len(reports) > MAX_REPORTS:
         raise Unexplainable(f"A what-if takes up to {MAX_REPORTS:,} reports, and this has {len(reports):,}.")
     inquiry = Inquiry(assessor, pir, variables)
     before = [inquiry.numbers(name) for name in inquiry.variables]
     events: list[Event] = []
     for position, fields in enumerate(reports, 1):
-        filled = {"pir": pir, "time": format_time(inquiry.pir.time), **fields}
+        time = inquiry.pir.time_of(str(fields["corrects"])) if "corrects" in fields else None
+        filled = {"pir": pir, "time": format_time(inquiry.pir.time if time is None else time), **fields}
         for report in assessor.read(filled, f"what-if:{position}"):
             events += inquiry.pir.post(report)
 
+    inquiry.smoother = inquiry.pir.smoother()
     answers: list[Comparison] = []
     for name, was in zip(inquiry.variables, before, strict=True):
         now = inquiry.numbers(name)
         answers.append({"variable": name, "before": was, "after": now, "size": largest_move(was, now)})
-    return {
+    result: WhatIf = {
         "pir": pir,
         "time": format_time(inquiry.pir.time),
         "answers": answers,
@@ -41,6 +51,9 @@ def what_if(
         "alerts": cast(list[AlertChange], _unstamped(events, "alert")),
         "rejected": [event for event in events if event["type"] == "rejected-report"],
     }
+    if ahead is not None:
+        result["forecast"] = forecast_of(inquiry, ahead)
+    return result
 
 
 def _unstamped(events: Sequence[Event], kind: str) -> list[dict[str, object]]:

@@ -1,19 +1,23 @@
 """What the parts of an explanation share: a copy of the PIR to try things on, and a bound on their work."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 
 from stream.assess import IGNORED, Assessor, Channel
 from stream.explain.types import Numbers
 from stream.messages.spelling import hint, listed
+from stream.model import Level
 from stream.network import rounded
 
 ALLOWANCE = 1_000_000
 """For each part, in estimated microseconds. Work is counted, not timed, so that a PIR always gets the same answer."""
 _BYTES_PER_MICROSECOND = 16_000
+_SUPPOSED = ""
+"""The source of a supposed report. No real one has this name."""
 
 
 class Unexplainable(LookupError):
-    """There is no such PIR or variable."""
+    """There is no such PIR or variable, or no such time to look ahead to."""
 
 
 class Allowance:
@@ -36,14 +40,15 @@ class Inquiry:
         self.pir = assessor.view(name)
         self.model = self.pir.model
         self.variables = [*self.model.watch] if variables is None else [*dict.fromkeys(map(self._find, variables))]
+        self.smoother = self.pir.smoother()
         self.cut_short: list[str] = []
         self.query_cost = 10 + self.pir.network_size.bytes_per_pir / _BYTES_PER_MICROSECOND
         """Of taking one change through the network to a few variables."""
 
     @property
     def standing(self) -> list[Channel]:
-        """The latest first."""
-        return sorted(self.pir.channels(), key=lambda channel: (-channel.time, channel.variable, channel.source))
+        """The latest first. Of changing variables, only those of the present step."""
+        return latest_first(self.pir.channels())
 
     @property
     def counting(self) -> list[Channel]:
@@ -52,6 +57,14 @@ class Inquiry:
 
     def level(self, channel: Channel) -> int:
         return self.pir.level(channel.key)
+
+    def supposing_states(self, states: Mapping[str, int]) -> AbstractContextManager[None]:
+        """A sure report of each, beside any real ones. Questions within it raise Rejection if the ATMS is too small."""
+        rows = {
+            name: tuple(float(other == state) for other in range(len(self.model.names[name].states)))
+            for name, state in states.items()
+        }
+        return self.pir.beliefs.supposing({(_SUPPOSED, name): Level("", row=row) for name, row in rows.items()})
 
     def change_cost(self, name: str) -> float:
         """Of changing what is known of this name, and passing through the network."""
@@ -77,6 +90,10 @@ class Inquiry:
                 f"{self.model.name} has no variable {name!r}; it has {listed(names)}.{hint(name, names)}"
             )
         return found
+
+
+def latest_first(reports: Iterable[Channel]) -> list[Channel]:
+    return sorted(reports, key=lambda report: (-report.time, report.variable, report.source))
 
 
 def headline(numbers: Numbers) -> dict[str, float]:

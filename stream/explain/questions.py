@@ -9,12 +9,9 @@ from math import exp, inf, log2
 from stream.explain.inquiry import Allowance, Inquiry
 from stream.explain.types import Question
 from stream.messages.rejection import Rejection
-from stream.model import Level
 from stream.network import rounded
 
 MAX_QUESTIONS = 100
-_SUPPOSED = ""
-"""The source of a supposed report. No real one has this name."""
 _COMPILING = 100_000
 _WHOLE_PASS = 8
 """How much more it costs to reach every variable of a network than a few."""
@@ -65,9 +62,8 @@ def _joints(inquiry: Inquiry, given: str, others: Sequence[str]) -> list[Table] 
     beliefs, variable = inquiry.pir.beliefs, inquiry.model.names[given]
     weights, rows = [], []
     for state in range(len(variable.states)):
-        sure = tuple(float(other == state) for other in range(len(variable.states)))
         try:
-            with beliefs.supposing({(_SUPPOSED, given): Level("", row=sure)}):
+            with inquiry.supposing_states({given: state}):
                 weights.append(beliefs.log_weight())
                 rows.append([_distribution(inquiry, name) for name in others])
         except Rejection:

@@ -6,7 +6,7 @@ from itertools import combinations
 from math import comb
 
 from stream.assess import IGNORED, Channel, Distance
-from stream.explain.inquiry import Allowance, Inquiry
+from stream.explain.inquiry import Allowance, Inquiry, latest_first
 from stream.explain.types import Retraction, Surprise
 from stream.explain.wording import report_text
 
@@ -41,18 +41,43 @@ class _Retractor:
         self._beliefs = inquiry.pir.beliefs
         self._others = [other for other in inquiry.counting if other is not channel]
         self._cost = max(inquiry.change_cost(each.variable) for each in (channel, *self._others)) + 20
+        present = {*inquiry.standing}
+        self._past = [each for each in inquiry.smoother.reports() if each not in present] if inquiry.smoother else []
 
     def surprise(self) -> Surprise:
         address, (retracted, exact) = self._channel.address, self._fewest()
+        after = None if retracted is None else self._distance_without(retracted)
+        if self._past and (retracted is None or len(retracted) > 1):
+            distances = self._without_each_past()
+            best = min(distances, key=distances.__getitem__, default=None)
+            if best and self._check.accepts(distances[best]):
+                retracted, after, exact = [best], distances[best], True
+            elif len(distances) < len(self._past):
+                exact = False
+            elif retracted is None:
+                exact &= len(self._past) == 1 and not self._others
+            else:
+                exact &= len(retracted) == 2
         return {
             **_cited(self._channel),
             "predicted": dict(zip(address.variable.states, self._beliefs.predicted(address) or (), strict=True)),
             "distance": self._check.value(),
             "limit": self._check.limit,
             "retract": None if retracted is None else [_cited(other) for other in reversed(retracted)],
-            "distance_after": None if retracted is None else self._distance_without(retracted),
+            "distance_after": after,
             "exact": exact,
         }
+
+    def _without_each_past(self) -> dict[Channel, float]:
+        """Reports of earlier steps are only tried one at a time, the latest first."""
+        smoother, share, distances = self._inquiry.smoother, Allowance(1 / MAX_SURPRISES), {}
+        assert smoother
+        for report in latest_first(self._past):
+            if not share.spend(smoother.effort_from(smoother.slice_of(report)) + 2 * self._cost):
+                break
+            with smoother.without_report(report):
+                distances[report] = self._check.value()
+        return distances
 
     def _fewest(self) -> tuple[Sequence[Channel] | None, bool]:
         """Tries every set of one, then of two, while that can be afforded. Of one size, the best wins."""

@@ -5,13 +5,26 @@ from typing import cast
 
 from stream.assess import channel_name
 from stream.explain.inquiry import headline
-from stream.explain.types import Answer, Assumption, Effect, Explanation, Label, Numbers, Question, Surprise, WhatIf
+from stream.explain.types import (
+    Answer,
+    Assumption,
+    Began,
+    Effect,
+    Explanation,
+    Forecast,
+    Label,
+    Numbers,
+    Question,
+    Surprise,
+    WhatIf,
+)
 from stream.messages.events import Change, Revised, Revision
 from stream.messages.spelling import listed
 
 _SHOWN = 5
 _MEMBERS = 12
 _NEGLIGIBLE = 0.0005
+_PREPOSITIONS = {"report": "at", "channel": "since", "older": "before"}
 _MEASURES = {"conflict": "conflict", "impossible": "probability", "constraint": "belief", "distance": "distance"}
 
 
@@ -28,11 +41,17 @@ def briefing_lines(result: Explanation | WhatIf) -> list[str]:
 def _explanation(explanation: Explanation) -> Iterator[str]:
     count = len(explanation["standing"])
     stand = "1 report stands" if count == 1 else f"{count:,} reports stand"
+    if step := explanation.get("step"):
+        count = len(step["reports"])
+        stand = f"{'1 report counts' if count == 1 else f'{count:,} reports count'} in the step from {step['start']}"
     yield f"{explanation['pir']} at {explanation['time']}: {stand}, and the conflict is {explanation['conflict']:.3g}."
     yield from _position(explanation["revised"], explanation["firing"])
     if lacking := explanation["no_data"]:
         yield f"No data for {listed(lacking)}: belief has fallen only because sensors were lost."
     yield from _section("Why this belief", (line for answer in explanation["answers"] for line in _answer(answer)))
+    onsets = (line for each in explanation["answers"] if "began" in each for line in _began(each, each["began"]))
+    yield from _section("Since when", onsets)
+    yield from _forecast(explanation.get("forecast"))
     yield from _section("Why this revision", (line for each in explanation["revisions"] for line in _revision(each)))
     nogoods = [
         ("The tables forbid: " if nogood["by"] == "tables" else "Cannot all hold: ") + _joined(nogood["assumptions"])
@@ -56,6 +75,7 @@ def _what_if(result: WhatIf) -> Iterator[str]:
         if each["size"]:
             lines += [f"{each['variable']}: {_numbers(each['after'])}", f"  instead of {_numbers(each['before'])}"]
     yield from _section("The answer would be", lines or ["the same"])
+    yield from _forecast(result.get("forecast"))
     yield from _section("Revisions", (line for each in result["revisions"] for line in _revision(each)))
     yield from _section("Alerts", (alert["message"] for alert in result["alerts"]))
     yield from _section("Not used", (f"{each['origin']}: {each['message']}" for each in result["rejected"]))
@@ -117,12 +137,43 @@ def _answer(answer: Answer) -> Iterator[str]:
 
 def _effect(effect: Effect, answer: Answer) -> str:
     cited = f" [{effect['report']}, {effect['level']}]" if effect["report"] else ""
+    if time := effect.get("time"):
+        cited = f" {_PREPOSITIONS[effect['kind']]} {time}{cited}"
+    it = "them" if effect["kind"] == "channel" else "it"
     if (value := headline(effect).get(answer["state"])) is None:
-        return f"{effect['text']}{cited}: the reports are impossible without it"
+        return f"{effect['text']}{cited}: the reports are impossible without {it}"
     if abs(effect["shift"]) < _NEGLIGIBLE:
-        return f"{effect['shift']:+z.3f} {effect['text']}{cited}: without it, {_numbers(effect)}"
+        return f"{effect['shift']:+z.3f} {effect['text']}{cited}: without {it}, {_numbers(effect)}"
     measure = "" if answer["probabilities"] else "belief in "
-    return f"{effect['shift']:+.3f} {effect['text']}{cited}: without it, {measure}{answer['state']} is {_number(value)}"
+    return (
+        f"{effect['shift']:+.3f} {effect['text']}{cited}: without {it}, {measure}{answer['state']} is {_number(value)}"
+    )
+
+
+def _began(answer: Answer, began: Began) -> Iterator[str]:
+    claim, horizon, earlier = f"{answer['variable']}={answer['state']}", began["horizon"], began["before_horizon"]
+    earliest, median, latest = began["earliest"], began["median"], began["latest"]
+    if median is None:
+        yield f"{claim} probably began before {horizon}."
+    elif median == horizon and earlier is None:
+        yield f"{claim} has probably held since the first step, at {horizon}."
+    else:
+        yield f"{claim} probably began around {median}."
+    if earliest and earliest == latest:
+        yield "  With probability 0.9 or more, it began in that step."
+    elif earliest:
+        yield f"  With probability 0.9 or more, it began in the steps from {earliest} to {latest}."
+    elif latest:
+        yield f"  With probability 0.95 or more, it had begun by the step at {latest}."
+    if earlier is not None and earlier >= _NEGLIGIBLE:
+        yield f"  The probability is {_number(earlier)} that it began before {horizon}, too long ago to tell when."
+
+
+def _forecast(forecast: Forecast | None) -> list[str]:
+    if forecast is None:
+        return []
+    lines = (f"{name}: {_numbers(numbers)}" for name, numbers in forecast["answers"].items())
+    return _section(f"Expected at {forecast['time']}, on what is known so far", lines)
 
 
 def _label(variable: str, label: Label) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What an explanation holds. All of it is plain JSON, in the model's own names."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -14,6 +14,8 @@ from stream.messages.events import (
     Support,
     documented,
 )
+
+EffectKind = Literal["report", "default", "channel", "silence", "older"]
 
 
 @documented
@@ -55,18 +57,52 @@ class Numbers(TypedDict):
 
 @documented
 class Effect(Numbers):
-    """A variable's numbers with one standing report or one default left out, and all else held as it is."""
+    """A variable's numbers with one thing left out, and every level held as it is."""
 
-    kind: Literal["report", "default"]
+    kind: EffectKind
+    """With steps there are also: all of a `channel`'s reports within `rewind`, the `silence` that a variable's
+    `otherwise` reads there, and all that is `older`."""
     report: str | None
     source: str | None
-    variable: str
-    level: str
+    variable: str | None
+    """Null for `older`."""
+    level: str | None
+    """Null but for a report or a default."""
+    time: NotRequired[str]
+    """With steps: a report's time, that of a channel's first report, or that before which all is `older`."""
     text: str
     shift: float
     """How much it adds to the probability of the answer's `state`, or outside the network to belief in it."""
     size: float
     """The most that any of the numbers moves."""
+
+
+@documented
+class Onset(TypedDict):
+    time: str
+    """The start of a step."""
+    probability: float
+
+
+@documented
+class Began(TypedDict):
+    """Given that the variable is in the answer's `state`, the step since which it has been so without a break.
+
+    A step goes by its start, and null stands for any before `horizon`.
+    """
+
+    median: str | None
+    earliest: str | None
+    """The 5th percentile."""
+    latest: str | None
+    """The 95th."""
+    likeliest: str | None
+    horizon: str
+    """The first step that can be told from those before it."""
+    before_horizon: float | None
+    """The probability that it began before that. Null if that is the PIR's first step."""
+    steps: list[Onset]
+    """The rest of the distribution, oldest first. Steps in which it cannot have begun are left out."""
 
 
 @documented
@@ -81,6 +117,8 @@ class Answer(Numbers):
     effects: list[Effect]
     """The largest first."""
     labels: list[Label]
+    began: NotRequired[Began]
+    """For a variable that changes."""
 
 
 @documented
@@ -133,10 +171,27 @@ class Question(TypedDict):
 
 @documented
 class Joint(TypedDict):
-    """The most probable state of all the network's variables together."""
+    """The most probable state of all the network's variables together. With steps, in the present one."""
 
     states: dict[str, str]
     probability: float | None
+
+
+@documented
+class PresentStep(TypedDict):
+    start: str
+    reports: list[str]
+    """The ids of those that count in it: its own, those that are held, and those on fixed variables."""
+
+
+@documented
+class Forecast(TypedDict):
+    """What is expected at a later time, from what has been observed so far."""
+
+    time: str
+    steps: int
+    """How many after the present one."""
+    answers: dict[str, Numbers]
 
 
 @documented
@@ -163,6 +218,10 @@ class Explanation(TypedDict):
     most_probable: Joint | None
     cut_short: list[str]
     """A sentence on each part that was too large to finish."""
+    step: NotRequired[PresentStep]
+    """In a model with steps."""
+    forecast: NotRequired[Forecast]
+    """If one was asked for."""
 
 
 @documented
@@ -190,3 +249,5 @@ class WhatIf(TypedDict):
     alerts: list[AlertChange]
     """The alerts that would fire or resolve."""
     rejected: list[RejectedReport]
+    forecast: NotRequired[Forecast]
+    """If one was asked for. It starts from the what-if's `time`."""

@@ -23,6 +23,23 @@ def says(sources: Sequence[str], variable: str, claim: str) -> str:
 
 
 def report_text(channel: Channel) -> str:
+    return says([channel.source], channel.variable, _claim(channel))
+
+
+def channel_text(reports: Sequence[Channel]) -> str:
+    """Several of one channel's, together."""
+    (source, name), contents = reports[0].key, {report.content for report in reports}
+    claim = _claim(reports[0]) if len(contents) == 1 else name
+    return f"the {len(reports):,} reports of {claim}" + (f" from {source}" if source != name else "")
+
+
+def silence_text(variable: Variable, steps: int) -> str:
+    assert variable.otherwise is not None
+    claim = among(variable.name, [variable.states[variable.otherwise]])
+    return f"silence, taken as {claim} in {steps:,} step{'s' * (steps > 1)}"
+
+
+def _claim(channel: Channel) -> str:
     content, variable = orjson.loads(channel.content), channel.address.variable
     likelihood = channel.likelihood
     claim = among(
@@ -34,7 +51,7 @@ def report_text(channel: Channel) -> str:
         claim += f" with confidence {content['confidence']:g}"
     elif "likelihood" in content and not {*likelihood} <= {0, 1}:
         claim += " is likeliest"
-    return says([channel.source], variable.name, claim)
+    return claim
 
 
 def default_text(variable: Variable, level: Level) -> str:

@@ -51,7 +51,7 @@ OPERATIONS = (
     Operation("GET", "/pirs", pirs.list_pirs, pirs.PirList, query=pirs.ListQuery),
     Operation("GET", "/pirs/{pir}", pirs.read_pir, Status),
     Operation("GET", "/history/{pir}", pirs.read_history, pirs.History, query=pirs.HistoryQuery),
-    Operation("GET", "/beliefs/{pir}", reasons.read_beliefs, reasons.AllBeliefs),
+    Operation("GET", "/beliefs/{pir}", reasons.read_beliefs, reasons.AllBeliefs, query=reasons.BeliefsQuery),
     Operation("GET", "/explain/{pir}", reasons.explain_pir, Explanation, query=reasons.ExplainQuery),
     Operation("POST", "/what-if/{pir}", reasons.ask_what_if, WhatIf, body=reasons.Supposition),
     Operation("POST", "/overrides/{pir}", feed.post_override, feed.Receipt, body=feed.Override),

@@ -1,7 +1,7 @@
 """Why a PIR's answer is what it is, and what it would be otherwise. Nothing here changes the PIR."""
 
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from aiohttp import web
 from pydantic import Field
@@ -14,7 +14,12 @@ from stream.service.http.exchange import Asked, answer, body, query
 from stream.service.http.study import STUDY
 
 
-class ExplainQuery(Asked):
+class BeliefsQuery(Asked):
+    ahead: str | None = None
+    """In a model with steps, a duration such as `2h`: what is expected that long after the PIR's clock."""
+
+
+class ExplainQuery(BeliefsQuery):
     variable: str | None = None
     """The one variable to explain, watched or not. By default, all that are watched."""
     format: Literal["json", "text"] = "json"
@@ -32,13 +37,17 @@ class AllBeliefs(TypedDict):
     """Every variable in the network."""
     support: dict[str, dict[str, Support]]
     """Every other variable, and every token set."""
+    time: NotRequired[str]
+    """With `ahead`, the time that they are for."""
 
 
 async def explain_pir(request: web.Request) -> web.Response:
     """Explain a PIR's answer, its revisions, which reports disagree, and what to find out next."""
     asked = query(request, ExplainQuery)
     variables = None if asked.variable is None else [asked.variable]
-    explanation = await request.app[STUDY].ask(request, partial(explain.explain, variables=variables))
+    explanation = await request.app[STUDY].ask(
+        request, partial(explain.explain, variables=variables, ahead=asked.ahead)
+    )
     return web.Response(text=explain.briefing(explanation)) if asked.format == "text" else answer(explanation)
 
 
@@ -49,8 +58,21 @@ async def ask_what_if(request: web.Request) -> web.Response:
 
 
 async def read_beliefs(request: web.Request) -> web.Response:
-    """Read the current beliefs in all of a PIR's variables, watched or not."""
-    return answer(await request.app[STUDY].ask(request, _all_beliefs))
+    """Read the current beliefs in all of a PIR's variables, watched or not, or those expected at a later time."""
+    ahead = query(request, BeliefsQuery).ahead
+    question = _all_beliefs if ahead is None else partial(_expected_beliefs, ahead=ahead)
+    return answer(await request.app[STUDY].ask(request, question))
+
+
+def _expected_beliefs(assessor: Assessor, name: str, ahead: str) -> AllBeliefs:
+    model = assessor.view(name).model
+    forecast = explain.forecast(assessor, name, ahead, [*model.names])
+    numbers = forecast["answers"]
+    return AllBeliefs(
+        probabilities={name: numbers[name]["probabilities"] or {} for name in model.network},
+        support={name: numbers[name]["support"] or {} for name in model.names if name not in model.network},
+        time=forecast["time"],
+    )
 
 
 def _all_beliefs(assessor: Assessor, name: str) -> AllBeliefs:
