@@ -57,11 +57,11 @@ export class ExplanationTab {
     return items.length ? html`<ul class="rows">${shown.map(line)}</ul>${more}` : empty(otherwise);
   }
 
-  belief({ variable, state, value, effects }) {
+  belief({ variable, state, value, effects, began }) {
     const most = Math.max(...effects.map(({ shift }) => Math.abs(shift)), 0.05);
-    const line = ({ text, shift }) =>
+    const line = ({ kind, text, time, shift }) =>
       html`<li class="effect">
-        <span>${text}</span>
+        <span>${text} ${time ? html`<span class="muted">${PREPOSITIONS[kind]} ${when(time)}</span>` : null}</span>
         <span class="balance" aria-hidden="true">
           <span class=${shift < 0 ? "against" : "for"} .style=${`width: ${(50 * Math.abs(shift)) / most}%`}></span>
         </span>
@@ -71,6 +71,7 @@ export class ExplanationTab {
       "Why this belief",
       html`<div class="padded verdict">
           <p class="lead"><strong>${variable} = ${state}</strong>, at ${percent(value)}.</p>
+          ${began ? onset(began) : null}
           <p class="muted">How many points each report and default adds to that, against leaving it out:</p>
         </div>
         ${this.list("effects", effects, 8, line, "No report or default bears on it.")}`,
@@ -139,6 +140,14 @@ export class ExplanationTab {
 }
 
 const POINTS = { signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 };
+
+const PREPOSITIONS = { report: "at", channel: "since", older: "before" };
+
+function onset({ median, earliest, latest, horizon, before_horizon }) {
+  if (!median) return html`<p>It began before ${when(horizon)}, with probability ${percent(before_horizon)}.</p>`;
+  const from = earliest ? when(earliest) : html`before ${when(horizon)}`;
+  return html`<p>It probably began around ${when(median)} (90%: from ${from} to ${when(latest)}).</p>`;
+}
 
 const assumptions = (members) =>
   html`<p class="badges">
