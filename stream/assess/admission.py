@@ -11,7 +11,7 @@ from stream.assess.step import Step
 from stream.messages.events import AlertChange, Reason
 from stream.messages.rejection import Rejection
 from stream.messages.spelling import listed
-from stream.messages.times import SECOND, format_time
+from stream.messages.times import format_time
 
 MAX_CHANNELS = 10_000
 
@@ -108,7 +108,7 @@ def _against(
         if not is_correction and (time < latest.time or _was_overtaken(report, claim, latest)):
             return "stale", f"the channel has a later report, of {format_time(latest.time)}"
     if ttl is not None and report.cause == "report" and time + ttl < clock.standing_from:
-        return "stale", f"it expired at {format_time(time + ttl)}{_slow_clock(report, clock, ttl)}"
+        return "stale", f"it expired at {format_time(time + ttl)}"
     return None
 
 
@@ -135,14 +135,6 @@ def _was_overtaken(report: Report, claim: Claim, latest: Channel) -> bool:
     """While a source's clock is fast its reports are timed by arrival, but their own dates still tell their order."""
     is_fast = report.dated is not None and report.time < report.dated < latest.dated
     return is_fast and claim.address.settings.time == "report"
-
-
-def _slow_clock(report: Report, clock: Clock, ttl: int) -> str:
-    if clock.anchor is None or report.skew is None or (behind := clock.anchor.skew - report.skew) <= ttl:
-        return ""
-    return (
-        f" (it is {behind / SECOND:,.0f} s behind the feed; if that is a slow clock, give the source `time: arrival`)"
-    )
 
 
 def _against_closing(state: State, report: Report) -> Rejection | None:

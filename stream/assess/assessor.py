@@ -101,6 +101,8 @@ class Assessor:
             before = pir.state.output.latest
             events, rejections = pir.post(report)
             self._keep(pir, before)
+            if rejections:
+                self._warn_of_slow_clock(report, pir)
         if rejections:
             events[:0] = [rejection_of(report, rejection, self.run, clock) for rejection in rejections]
         return events
@@ -191,6 +193,18 @@ class Assessor:
         self._changed.discard(name)
         self._last_counted = None
         self._cache_room += self._cached.pop(name, 0)
+
+    def _warn_of_slow_clock(self, report: Report, pir: Pir) -> None:
+        """A source whose every report is rejected has no channel, and so no skew in the PIR's status."""
+        if (anchor := pir.state.clock.anchor) is None or report.skew is None:
+            return
+        behind = anchor.skew - report.skew
+        for address in (claim.address for claim in report.claims):
+            if address.ttl is not None and address.ttl < behind:
+                self._reader.warn(
+                    f"Reports from {address.source!r:.100} come about {float(f'{behind / SECOND:.2g}'):,.0f} s behind "
+                    "the feed, which is past their ttl. If its clock is slow, give the source `time: arrival`."
+                )
 
     def _keep(self, pir: Pir, before: Outcome | None) -> None:
         """After a PIR has been used. It has changed if its latest step is no longer the one `before`."""

@@ -158,7 +158,7 @@ class Beliefs:
         if self._pending:
             self._settle()
         name, inference = address.variable.name, self._inference
-        if self._sole.get(name, name) == address.source:
+        if self._sole.get(name, name) == address.source or name in self.moment.quiet:
             return inference.prediction(name, rounded=True)
         if self._sole.get(name, name) is not None:  # the one report on it is another source's
             marginal = inference.marginal(name)
@@ -265,6 +265,8 @@ class Beliefs:
         source, name = key
         if source is not None:
             self._put(source, name, self._counted(key))
+            if name in self.moment.quiet:
+                self._inference.observe(name, self.moment.quiet[name])
             return
         level = self.supposed.get(key, self._state.levels.level(key, 0))
         self._assume(name, level if isinstance(level, Level) else self._compiled.model.defaults[name][level])

@@ -16,7 +16,8 @@ def record(context: Context, step: Step, report: Report) -> None:
     """Afterwards the beliefs are at the slice that the report is about, which for a late one is not the present."""
     state, timeline = context.state, context.timeline
     spend_slack(context, step)
-    if timeline and (step.cause == "report" or state.journal.checkpoint is None):
+    is_from_a_source = step.cause == "report" or (step.cause == "retraction" and report.withdraws is None)
+    if timeline and (is_from_a_source or state.journal.checkpoint is None):
         timeline.begin_by(min(report.time, state.clock.now))
     if step.cause == "override":
         state.overrides.record(report, step.claims, state.output.steps)

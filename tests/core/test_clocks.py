@@ -146,11 +146,12 @@ def test_a_model_can_take_a_sources_time_from_its_arrival(skew):
     assert {"source": "Smoke", "seconds": skew} in live.assessor.status("model")["skews"]
 
 
-def test_a_report_that_a_slow_clock_makes_stale_says_so():
+def test_a_report_that_a_slow_clock_makes_stale_is_warned_of(caplog):
     live = Live()
     live.post(0, "Door")
     (rejected,) = live.post(1, "Smoke", -7200)
-    assert "7,200 s behind the feed" in rejected["message"]
+    assert rejected["reason"] == "stale"
+    assert "'Smoke' come about 7,200 s behind the feed" in caplog.text
 
 
 @pytest.mark.parametrize(("sources", "more"), [("{Door: {ttl: 30s}}", ""), ("{}", "close_after: 30s")])

@@ -103,8 +103,8 @@ def test_sigterm_ends_the_streams_and_the_restart_goes_on_from_there(tmp_path):
         assert service.get("/pirs/pump/1") == before
 
 
-def test_a_silent_feed_expires(tmp_path):
-    with on_file(tmp_path, "--lateness", "0") as service, service.follow("type=alert") as alerts:
+def test_a_silent_feed_expires_and_its_alert_lacks_data(tmp_path):
+    with on_file(tmp_path, "--lateness", "0") as service, service.follow("type=belief-update") as updates:
         service.post(leak("pump/1", source="brief-1"))
-        changes = [(event["status"], event["cause"]) for _, event in islice(alerts, 2)]
-    assert changes == [("firing", "threshold"), ("resolved", "expiry")]
+        changes = [(event["cause"], event["firing"], event.get("no_data")) for _, event in islice(updates, 2)]
+    assert changes == [("report", ["failing"], None), ("expiry", ["failing"], ["failing"])]

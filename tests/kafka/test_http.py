@@ -56,7 +56,7 @@ def test_either_worker_reads_lists_and_explains_every_pir(pair):
         assert {each["pir"] for each in worker.get("/pirs")["pirs"]} >= expected.keys()
         for pir, events in expected.items():
             status = worker.get(f"/pirs/{pir}")
-            assert status.pop("standing")
+            assert status.pop("standing") and status.pop("skews")
             assert status == [event for event in events if event["type"] == "belief-update"][-1]
             assert worker.get(f"/history/{pir}?limit=20")["events"] == events[-20:]
             assert worker.get(f"/explain/{pir}")["pir"] == pir

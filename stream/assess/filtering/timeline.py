@@ -53,15 +53,10 @@ class Timeline:
             self.show_present()
 
     def show_present(self) -> None:
-        """Slices that have passed out of `rewind` are folded into the journal's checkpoint on the way."""
-        state, present = self._state, self.present
-        if (checkpoint := state.journal.checkpoint) is None:
-            return
-        if checkpoint.index < (oldest := present - self.timing.rewind):
-            state.journal.fold_into(self.filter.fold_before(oldest))
-        if self.shown != present:
+        present = self.present
+        if self._fold(present) and self.shown != present:
             self._end_visit()
-            self._beliefs.show(self._moment(present, state.clock.standing_from))
+            self._beliefs.show(self._moment(present, self._state.clock.standing_from))
             self.shown = present
 
     def show_reports(self, keys: Collection[Key]) -> None:
@@ -71,6 +66,7 @@ class Timeline:
         if self.shown != own.index:
             self.show_present()
             return
+        self._fold(own.index)
         held = {key: report for key, report in old.held.items() if key not in keys} if old.held else old.held
         self._beliefs.show(Moment(old.before, {**held, **own.counted} if held else own.counted, held), keys)
 
@@ -176,6 +172,13 @@ class Timeline:
             return self.present
         # Monitors keep times as floats, in seconds, which are only good to a microsecond.
         return self.timing.slice_of(round(channel.monitor.began * SECOND) + 1000)
+
+    def _fold(self, present: int) -> bool:
+        """Sum up the slices that have passed out of `rewind` in the checkpoint. False if there is none yet."""
+        journal = self._state.journal
+        if journal.checkpoint and journal.checkpoint.index < (oldest := present - self.timing.rewind):
+            journal.fold_into(self.filter.fold_before(oldest))
+        return journal.checkpoint is not None
 
     def _moment(self, index: int, until: int) -> Moment:
         point, own = self.filter.forward_to(index), self._state.journal.slice_from(index)

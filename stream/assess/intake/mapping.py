@@ -17,7 +17,7 @@ def is_report(message: object, mapping: Input) -> bool:
     paths = [mapping.subject, mapping.time, *([mapping.readings] if isinstance(mapping.readings, str) else [])]
     named = [path for path in paths if path and path != "$key"]
     return (
-        "pir" in message
+        isinstance(message.get("pir"), str)  # anything else is a motion sensor's reading
         or "readings" not in message
         or any(_find(message, path, None) is None for path in named)
         or not named
@@ -50,7 +50,15 @@ def translate(message: object, key: bytes | None, model: Model, mapping: Input) 
     elif mapping.readings:
         report["readings"] = required(mapping.readings)
     else:
-        used = ("pir", mapping.subject, mapping.source, mapping.id, mapping.time or "time", quality)
+        is_a_sensor = report["pir"] != message.get("pir") and "pir" in map(fold, model.variables)
+        used = (
+            None if is_a_sensor else "pir",
+            mapping.subject,
+            mapping.source,
+            mapping.id,
+            mapping.time or "time",
+            quality,
+        )
         report["readings"] = {field: value for field, value in message.items() if field not in used}
     if mapping.source:
         report["source"] = required(mapping.source)

@@ -16,6 +16,7 @@ from stream.model import Model
 class Reader:
     def __init__(self, models: Mapping[str, Compiled], max_ahead: int, read_time: Callable[[str | float], int]) -> None:
         self._binder = Binder(models, max_ahead, read_time)
+        self.warn = self._binder.warn
         self._mapped = [(each.model, each.model.input) for each in models.values() if each.model.input]
 
     def read(self, payload: Payload, origin: str, arrival: Arrival | None) -> list[Report | Unusable]:
@@ -56,7 +57,5 @@ class Reader:
             return Unusable(envelope, default_id, (rejection,), model=model)
         report = self._binder.bind(envelope, Message(fields), default_id, model)
         if isinstance(paths := model.input.readings, dict) and isinstance(report, Report) and not report.claims:
-            self._binder.warn(
-                f"Some messages have none of the paths in {model.name}'s input: {listed(paths.values())}."
-            )
+            self.warn(f"Some messages have none of the paths in {model.name}'s input: {listed(paths.values())}.")
         return report
