@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from stream.assess.address import IGNORED, Address, Claim, Key
 from stream.assess.compiled import Compiled
+from stream.assess.dynamics import IMPLIED_FLOOR
 from stream.assess.state import Channel, State
 from stream.atms import Worlds
 from stream.atms.reasons import Reasons
@@ -22,9 +23,6 @@ from stream.network.slices import FIRST, IN_FIRST, IN_LATER
 
 Supposition = Mapping[Key, int | Level]
 """A position on each one's ladder, or a level that is not on it. For a channel, such a level's row is its report."""
-
-IMPLIED_FLOOR = 1e-100
-"""Evidence that nobody sent, from `holds` or `otherwise`, counts this for 0. So it never makes a silence impossible."""
 
 
 class Moment(Struct, frozen=True, eq=False):
@@ -85,7 +83,7 @@ class Beliefs:
         level = self._state.levels.level(address.key, address.start)
         self._put(address.source, address.variable.name, address.counted(claim.likelihood, level))
 
-    def show(self, moment: Moment, keys: Iterable[Key] | None = None) -> None:
+    def show(self, moment: Moment, keys: list[Key] | None = None) -> None:
         """Move to a slice. `keys` are the only channels whose reports can differ, if that is known."""
         if self._pending:
             self._settle()
@@ -97,9 +95,9 @@ class Beliefs:
         if keys is None:
             reports, had = moment.reports, old.reports
             keys = [key for key in had if key not in reports]
-            keys += [
-                key for key in reports if had.get(key) is not reports[key] or (key in old.held) != (key in moment.held)
-            ]
+            for key, report in reports.items():
+                if had.get(key) is not report or (key in old.held) != (key in moment.held):
+                    keys.append(key)
         for key in keys:
             self._apply(key)
         for name, likelihood in moment.quiet.items():

@@ -11,6 +11,9 @@ from stream.model.timing import Timing
 from stream.network.slices import Slices
 from stream.network.transition import Transition
 
+IMPLIED_FLOOR = 1e-100
+"""Evidence that nobody sent, from `holds` or `otherwise`, counts this for 0. So it never makes a silence impossible."""
+
 
 class Dynamics:
     def __init__(self, model: Model, timing: Timing, logic: Logic) -> None:
@@ -22,6 +25,12 @@ class Dynamics:
         self.transition = Transition(self.slices, [(logic.blocks[at], worlds.factor(at)) for at in self.slices.ruled])
         self.defaulting = [variable for variable in model.network.values() if variable.otherwise is not None]
         """The variables that have `otherwise`."""
+        self.quiet = {
+            each.name: (tuple(1.0 if state == each.otherwise else IMPLIED_FLOOR for state in range(len(each.states))),)
+            for each in self.defaulting
+        }
+        """The evidence that it gives."""
+        self.any_holds = any(source.holds for source in model.sources.values())
         if self.slices.ruled:
             self._refuse_dead_ends(model)
 

@@ -17,7 +17,7 @@ def record(context: Context, step: Step, report: Report) -> None:
     state, timeline = context.state, context.timeline
     spend_slack(context, step)
     is_from_a_source = step.cause == "report" or (step.cause == "retraction" and report.withdraws is None)
-    if timeline and (is_from_a_source or state.journal.checkpoint is None):
+    if timeline and ((is_from_a_source and report.time < state.journal.began) or state.journal.checkpoint is None):
         timeline.begin_by(min(report.time, state.clock.now))
     if step.cause == "override":
         state.overrides.record(report, step.claims, state.output.steps)

@@ -15,6 +15,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _END = 2**63  # the year 2262, where nanoseconds outgrow 64 bits
 _LONGEST = 100  # characters in any spelling of a time
 _SECONDS = [f"{second:02}" for second in range(60)]
+_MINUTES = [f"{minute // 60:02}:{minute % 60:02}:" for minute in range(1440)]
 _UNITS = {"ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": 86400 * SECOND, "w": 604800 * SECOND}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|[smhdw]) ?")
 
@@ -146,13 +147,14 @@ def _not_a_time(text: str, how: str = "") -> ValueError:
 def format_time(time: int) -> str:
     """UTC with a Z, and a fraction only when there is one."""
     seconds, fraction = divmod(time, SECOND)
-    whole = _minute(seconds // 60) + _SECONDS[seconds % 60]
+    day, second = divmod(seconds, 86400)
+    whole = _day(day) + _MINUTES[second // 60] + _SECONDS[second % 60]
     return f"{whole}.{fraction:09}".rstrip("0") + "Z" if fraction else whole + "Z"
 
 
 @lru_cache(maxsize=1024)
-def _minute(minute: int) -> str:
-    return f"{_EPOCH + timedelta(minutes=minute):%Y-%m-%dT%H:%M:}"
+def _day(day: int) -> str:
+    return f"{_EPOCH + timedelta(days=day):%Y-%m-%dT}"
 
 
 def parse_duration(value: object) -> int:

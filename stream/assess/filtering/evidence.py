@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from stream.assess.address import IGNORED, Address, Key
-from stream.assess.beliefs import IMPLIED_FLOOR
 from stream.assess.compiled import Compiled
+from stream.assess.dynamics import IMPLIED_FLOOR
 from stream.assess.state import NEVER, Channel, State
 from stream.assess.state.journal import Slice
 from stream.model import Variable
@@ -23,6 +23,8 @@ class SliceReader:
         self._state = state
         self._timing = compiled.dynamics.timing
         self._defaulting = compiled.dynamics.defaulting
+        self._quiet = compiled.dynamics.quiet
+        self._any_holds = compiled.dynamics.any_holds
 
     def level(self, index: int, address: Address) -> int:
         """A pin reaches every slice that can still be changed."""
@@ -33,6 +35,8 @@ class SliceReader:
 
     def held(self, latest: Latest, own: Slice | None, until: int) -> dict[Key, Channel]:
         """The reports of earlier slices that still stand at that time."""
+        if not self._any_holds:
+            return {}
         return {
             key: report
             for key, report in latest.items()
@@ -46,7 +50,7 @@ class SliceReader:
         """The evidence in a slice that is over, and each channel's last word by its end."""
         evidence: dict[str, tuple[tuple[float, ...], ...]] = {}
         end = self._timing.start_of(index + 1)
-        held = self.held(latest, own, end) if latest else {}
+        held = self.held(latest, own, end)
         for key, report in ({**held, **own.counted} if own else held).items():
             address = report.address
             if (counted := address.counted(report.likelihood, self.level(index, address))) is not None:
@@ -55,9 +59,7 @@ class SliceReader:
             latest = self._after(latest, own, end)
         for variable in self._defaulting:
             if variable.name not in evidence and self._is_listening(variable, index, latest, end):
-                evidence[variable.name] = (
-                    _implied([state == variable.otherwise for state in range(len(variable.states))]),
-                )
+                evidence[variable.name] = self._quiet[variable.name]
         return evidence, latest
 
     def same_until(self, index: int, latest: Latest) -> int:
@@ -69,12 +71,11 @@ class SliceReader:
         return min([NEVER, *(change for change in changes if change > index)])
 
     def _after(self, latest: Latest, own: Slice, end: int) -> Latest:
-        words = {
-            key: word
-            for key, (first, *_) in own.reports.items()
-            if (first.address.settings.holds or first.address.variable.otherwise is not None)
-            and (word := own.last_word(key))
-        }
+        words = {}
+        for key, reports in own.reports.items():
+            address = reports[0].address
+            if (address.settings.holds or address.variable.otherwise is not None) and (word := own.last_word(key)):
+                words[key] = word
         if not words:
             return latest
         if len(latest) > _UNPRUNED:  # one dead channel is enough to show that a variable has had channels
@@ -101,4 +102,4 @@ class SliceReader:
 
 
 def _implied(likelihood: Sequence[float]) -> tuple[float, ...]:
-    return tuple([float(weight) or IMPLIED_FLOOR for weight in likelihood])
+    return tuple([weight or IMPLIED_FLOOR for weight in likelihood])

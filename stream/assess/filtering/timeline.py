@@ -1,12 +1,13 @@
 """Keeps a PIR's beliefs at one slice: the present one, or for a while an earlier or a later one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from math import inf
 
 from stream.assess.address import DISCOUNTED, IGNORED, Key
-from stream.assess.beliefs import IMPLIED_FLOOR, Beliefs, Moment
+from stream.assess.beliefs import Beliefs, Moment
 from stream.assess.compiled import Compiled
+from stream.assess.dynamics import IMPLIED_FLOOR
 from stream.assess.filtering.filter import Filter
 from stream.assess.state import Channel, Stance, State
 from stream.assess.state.journal import Span
@@ -59,7 +60,7 @@ class Timeline:
             self._beliefs.show(self._moment(present, self._state.clock.standing_from))
             self.shown = present
 
-    def show_reports(self, keys: Collection[Key]) -> None:
+    def show_reports(self, keys: list[Key]) -> None:
         """These channels have just reported in the present slice."""
         own, old = self._state.journal.slices[-1], self._beliefs.moment
         self.filter.forget_after(own.index)
@@ -184,7 +185,7 @@ class Timeline:
         point, own = self.filter.forward_to(index), self._state.journal.slice_from(index)
         own = own if own and own.index == index else None
         counted = own.counted if own else {}
-        held = self.filter.reader.held(point.latest, own, until) if point.latest else {}
+        held = self.filter.reader.held(point.latest, own, until)
         return Moment(point.message, {**held, **counted} if held else counted, held)
 
     def _end_visit(self) -> None:

@@ -85,7 +85,10 @@ class Channel(Struct, frozen=True, eq=False, gc=False):
 
     def has_accepted(self, report: Report, claim: Claim) -> bool:
         dated = report.time if report.dated is None else report.dated
-        return dated == self.dated and (report.id, claim.content) in (*self.earlier, (self.id, self.content))
+        return dated == self.time + self.ahead and (report.id, claim.content) in (
+            *self.earlier,
+            (self.id, self.content),
+        )
 
 
 class StoredChannel(Struct, array_like=True, omit_defaults=True, gc=False):

@@ -50,6 +50,8 @@ class Slice(Struct, frozen=True, eq=False):
 
 def _evidence_among(reports: Sequence[Channel]) -> Channel | None:
     """The latest, but that a report of the `otherwise` state replaces no other."""
+    if len(reports) == 1:
+        return reports[0] if reports[0].stands else None
     routine = None
     for report in reversed(reports):
         if report.stands:
