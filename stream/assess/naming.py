@@ -8,13 +8,15 @@ from stream.messages.rejection import Rejection
 
 def withdrawn_by(state: State, report: Report) -> list[Channel]:
     """One for each channel that the named report spoke on. Raises Rejection if the PIR does not hold it."""
-    found = _latest(state, report) if report.withdraws is None else _named(state, report.withdraws)
-    if timing := report.model.timing:
+    timing, name = report.model.timing, report.withdraws
+    found = _latest(state, report) if name is None else _named(state, name, timing.step if timing else 0)
+    if timing:
         now = max(state.clock.now, state.clock.time_of(report, is_first=False))
         oldest = timing.start_of(timing.slice_of(now) - timing.rewind)
         if any(each.address.variable.changes and each.time < oldest for each in found):
-            name = next(each.id for each in found)
-            raise Rejection("stale", f"The report {name!r} is further back than rewind, so it cannot be withdrawn.")
+            raise Rejection(
+                "stale", f"The report {found[0].id!r} is further back than rewind, so it cannot be withdrawn."
+            )
     return found
 
 
@@ -25,11 +27,13 @@ def _latest(state: State, report: Report) -> list[Channel]:
     return [latest] if latest and latest.content != RETRACTED and latest.time <= report.time else []
 
 
-def _named(state: State, name: str) -> list[Channel]:
+def _named(state: State, name: str, step: int) -> list[Channel]:
     """If several reports have had this id, the latest."""
     found: dict[object, Channel] = {}
     was_withdrawn, time = False, None
     for each in state.journal.newest_first():
+        if time is not None and each.time < time - step:  # its readings are all in one slice
+            break
         if each.id == name and each.content != RETRACTED:
             was_withdrawn |= not (each.stands or each.invalid)
             if (each.stands or each.invalid) and time in (None, each.time):

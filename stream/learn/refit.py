@@ -42,7 +42,7 @@ class Structure:
     blank: list[str]
     """The variables that need a table and have none."""
     gates: list[str]
-    """Those whose table comes from `noisy_or`."""
+    """Those whose tables cannot be counted from single rows: `noisy_or`, `happens`, `then` and `lasts`."""
 
 
 class Refitted(NamedTuple):
@@ -62,14 +62,15 @@ def read_structure(path: Path, target: str | None) -> Structure:
     wanted.add(fold(target or file.target or ""))
     blank = {}
     for name, entry in file.variables.items():
-        if entry.states and entry.table is None and not entry.noisy_or and (entry.parents or fold(name) in wanted):
+        if entry.states and not entry.has_table and (entry.parents or fold(name) in wanted):
             table: Any = [1 / len(entry.states)] * len(entry.states)
             for _ in entry.parents:
                 table = {"*": table}
             blank[name] = entry.model_copy(update={"table": table})
     model = replace(parsed, file=file.model_copy(update={"variables": file.variables | blank})).build(imported)
     text = content.decode(json.detect_encoding(content)) if content else None
-    gates = [name for name, entry in file.variables.items() if entry.noisy_or]
+    gates = [name for name, entry in file.variables.items() if entry.noisy_or or entry.happens]
+    gates += [name for name, variable in model.variables.items() if variable.then]
     return Structure(model, text, parsed.network, imported, list(blank), gates)
 
 

@@ -156,7 +156,12 @@ def _can_tell(follower: Report, report: Report) -> bool:
 
 
 def _is_far_past(report: Report, other: Report) -> bool:
-    return report.time > other.time + WEEK
+    return report.time > other.time + max(WEEK, rewind_of(report))
+
+
+def rewind_of(report: Report) -> int:
+    """How late its model expects that a report may come."""
+    return (timing.rewind + 1) * timing.step if (timing := report.model.timing) else 0
 
 
 def _shares_clock(report: Report, refused: Report) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from stream.assess import Assessor, Report, Unusable
 from stream.logs.batches import Batch
-from stream.logs.log_clock import WEEK, LogClock, Verdict, was_accepted
+from stream.logs.log_clock import WEEK, LogClock, Verdict, rewind_of, was_accepted
 from stream.messages.events import Event
 from stream.messages.rejection import Rejection
 from stream.messages.times import SECOND
@@ -108,7 +108,7 @@ class Replay:
         if isinstance(report, Report):
             if report.time > previous and was_accepted(report, events):
                 self._clock.accept(report.pir, report.time)
-            elif self._in_order and report.time < previous - LATE:
+            elif self._in_order and report.time < previous - LATE - rewind_of(report):
                 self._in_order = False
                 warn_of_disorder(report.envelope.origin)
         if is_wanted:

@@ -33,6 +33,8 @@ class Transaction:
         self.outbox = Outbox(transactional=True)
         self.events: list[Event] = []
         self.records: list[InputRecord] = []
+        self.stored: list[str] = []
+        """The PIRs whose state it writes."""
         self.forwarded = 0
         self.dirty = False
         """Whether there is anything to commit."""
@@ -81,6 +83,7 @@ class Shard:
     def store(self, pir: str, state: bytes) -> None:
         self.transaction.dirty = True
         self.transaction.outbox.add(self._layout.state, self.number, pir.encode(), state)
+        self.transaction.stored.append(pir)
 
     async def commit(self) -> Transaction:
         transaction, self.transaction = self.transaction, Transaction()

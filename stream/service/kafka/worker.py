@@ -192,8 +192,8 @@ class Worker:
         self.metrics.forwarded.inc(transaction.forwarded)
         self._note_alerts([event for event in transaction.events if event["type"] == "alert"])
         # An alert can come to lack data with no event of its own.
-        for pir in self.firing.keys() & {event["pir"] for event in transaction.events} if self.firing else ():
-            self.firing[str(pir)] = self._processor.assessor.firing(str(pir))
+        for pir in self.firing.keys() & transaction.stored if self.firing else ():
+            self.firing[pir] = self._processor.assessor.firing(pir)
 
     def _note_alerts(self, alerts: list[AlertEvent]) -> None:
         for pir in {alert["pir"] for alert in alerts}:
