@@ -2,11 +2,8 @@
 
 import json
 
-from click.testing import CliRunner
-
-from stream.cli import main
 from tests.http.service import on_file
-from tests.kafka.site import by_pir
+from tests.kafka.site import by_pir, replay
 from tests.steps import hosts
 
 
@@ -24,7 +21,7 @@ def test_a_kill_and_a_change_of_model_give_the_events_of_replay_and_the_api(tmp_
 
     model.write_text(hosts.MODEL)
     log.write_text("".join(json.dumps(report) + "\n" for report in reports[:300]))
-    replayed = by_pir(map(json.loads, CliRunner().invoke(main, ["replay", str(model), str(log)]).stdout.splitlines()))
+    replayed = by_pir(replay(model, log))
     assert {pir: events[: len(replayed[pir])] for pir, events in served.items()} == replayed
 
     assert (graph["step"], graph["rewind"]) == (3, 18)

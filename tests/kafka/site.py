@@ -34,9 +34,13 @@ def eventually(probe, patience=PATIENCE):
 
 
 def replay(model, *logs):
+    """Up to the last report. What follows is the silence at the end of the logs, which a patient worker waits out."""
     done = subprocess.run([*COMMAND, "replay", model, *logs], capture_output=True, cwd=ROOT)
     assert done.returncode in (0, 1), done.stderr
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    events = [json.loads(line) for line in done.stdout.splitlines()]
+    while events and events[-1]["report"] is None:
+        events.pop()
+    return events
 
 
 def by_pir(events):

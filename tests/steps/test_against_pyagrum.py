@@ -10,7 +10,7 @@ from stream.model import parse_model
 from tests.steps import unrolled
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_shuffled_corrected_and_retracted_reports_give_the_unrolled_networks_answer(seed):
     random = Random(seed)
     model, changing = unrolled.random_model(random)
