@@ -33,16 +33,17 @@ def admit(state: State, report: Report) -> tuple[Step | None, list[Rejection]]:
         return None, [*report.rejections, *refused]
     if missing:
         return None, [missing]
-    return _step(report, claims, withdrawn), [*report.rejections, *refused]
+    step = _withdrawing(report, claims, withdrawn) if withdrawn else Step(report.cause, claims, report)
+    return step, [*report.rejections, *refused]
 
 
 def admit_again(state: State, report: Report, step: Step) -> Step:
     """The same step, with what it withdraws found anew. Raises Rejection if the PIR no longer holds that."""
     posted = [claim for claim in step.claims if claim in report.claims]
-    return _step(report, posted, withdrawn_by(state, report))
+    return _withdrawing(report, posted, withdrawn_by(state, report))
 
 
-def _step(report: Report, claims: list[Claim], withdrawn: Sequence[Channel]) -> Step:
+def _withdrawing(report: Report, claims: list[Claim], withdrawn: Sequence[Channel]) -> Step:
     if report.withdraws is not None:
         claimed = {claim.key for claim in claims}
         claims += [Claim(each.key, each.address, RETRACTED) for each in withdrawn if each.key not in claimed]
@@ -71,7 +72,7 @@ def _sift(state: State, report: Report, withdrawn: Sequence[Channel]) -> tuple[l
 
 
 def make_room(state: State, channels: Channels) -> None:
-    """After a step that has taken a PIR past its limit."""
+    """After a step that may have taken a PIR past its limit."""
     if (excess := len(channels) - MAX_CHANNELS) > 0:
         channels.forget(_spare(state, channels)[:excess])
 
@@ -81,8 +82,6 @@ def forget_expired(context: Context, step: Step, alerts: Sequence[AlertChange]) 
 
     A report that is older than an expired one has expired too, so a channel is seldom needed to refuse it.
     """
-    if step.cause != "expiry" and not alerts:
-        return
     state, model = context.state, context.model
     resolved = any(each["status"] == "resolved" and each["source"] is None for each in alerts)
     keys = state.channels.by_key() if resolved else [claim.key for claim in step.claims if step.cause == "expiry"]

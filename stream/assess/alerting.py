@@ -39,8 +39,6 @@ class _Condition(NamedTuple):
 def review_alerts(context: Context, step: Step, revisions: Sequence[Revision]) -> Sequence[AlertChange]:
     """Bring the PIR's alerts up to date with a step, and give those that fire or resolve."""
     state = context.state
-    if not (state.alerts.raised or context.model.alerts):
-        return ()
     cause = _cause(step, revisions)
     if cause == "close":
         return _withdraw(context, state.alerts.raised, cause)
@@ -61,8 +59,7 @@ def review_alerts(context: Context, step: Step, revisions: Sequence[Revision]) -
 
 
 def with_beliefs_before(context: Context, step: Step) -> Step:
-    if context.timeline is None or not context.state.alerts.raised:
-        return step
+    assert context.timeline
     context.timeline.show_present()
     alerts, belief = context.model.alerts, context.beliefs.belief
     return replace(

@@ -80,7 +80,8 @@ class Beliefs:
         if self._pending:
             self._settle()
         address = claim.address
-        level = self._state.levels.level(address.key, address.start)
+        levels = self._state.levels
+        level = levels.level(address.key, address.start) if levels.stances else address.start
         self._put(address.source, address.variable.name, address.counted(claim.likelihood, level))
 
     def show(self, moment: Moment, keys: list[Key] | None = None) -> None:

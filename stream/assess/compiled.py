@@ -46,6 +46,8 @@ class Compiled:
         self.supported = [model.names[name] for name in model.watch if name in self.in_logic]
         self.lead = model.names[model.watch[0]] if model.watch else None
         """The variable whose answer stands for a PIR's in a list."""
+        self.lead_size = len(self.lead.states) if self.lead and self.lead.name in model.network else 0
+        """How many of the watched numbers are its own."""
         self.watch = crc32(ascii(model.watch).encode())
         """Tells one `watch` from another, since an option can change it without changing the model's hash."""
         self.spelling = Spelling(model.names)
@@ -53,6 +55,9 @@ class Compiled:
         bares = Counter(map(bare, model.sources))
         self._bare_sources = {bare(name): name for name in model.sources if bares[bare(name)] == 1}
         self.takes_arrivals = any(source.time == "arrival" for source in model.sources.values())
+        checks = model.defaults, model.constraints, model.timing, model.alerts
+        self.is_bare = not any([*checks, *(source.health for source in model.sources.values())])
+        """Whether only an override or a conflict among reports can move a level."""
         self.address = lru_cache(maxsize=1 << 16)(self._address)
         self._named_claim = lru_cache(maxsize=1 << 12)(self._claim_saying)
         self._likelihood = lru_cache(maxsize=1 << 14)(
@@ -92,7 +97,7 @@ class Compiled:
         return self.claim(address, said)
 
     def claim_saying(self, address: Address, kind: str, said: Any, confidence: float | None) -> Claim:
-        """From a report's `state`, `likelihood` or `value`. A feed names few states, so those claims are shared."""
+        """From a report's `state` or `value`. A feed names few states, so those claims are shared."""
         return (self._named_claim if isinstance(said, str) else self._claim_saying)(address, kind, said, confidence)
 
     def override(self, key: Key, level: str) -> Claim:
@@ -109,8 +114,6 @@ class Compiled:
         return Claim(key, self.address(source, variable), content, pin=None if levels[pin] == "auto" else pin)
 
     def _claim_saying(self, address: Address, kind: str, said: Any, confidence: float | None) -> Claim:
-        if kind == "likelihood":
-            return self.claim(address, {kind: said})
         content = (content_of if kind == "value" else state_content)(address.variable, said)
         if confidence is not None:
             content["confidence"] = confidence

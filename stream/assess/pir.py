@@ -8,7 +8,7 @@ The rules that it keeps:
 """
 
 from stream.assess.address import Claim
-from stream.assess.admission import admit, admit_again, forget_expired, make_room
+from stream.assess.admission import MAX_CHANNELS, admit, admit_again, forget_expired, make_room
 from stream.assess.alerting import review_alerts, with_beliefs_before
 from stream.assess.compiled import Compiled
 from stream.assess.context import Context
@@ -54,17 +54,20 @@ class Pir:
     def _accept(self, step: Step, report: Report) -> list[Event]:
         state = self.state
         time = state.clock.time_of(report, state.output.latest is None)
-        latest, events = state.output.latest, self.advance(time)
+        latest = state.output.latest
+        events = self.advance(time) if self.timers.earliest < time or self.compiled.dynamics else []
         if step.withdrawn and state.output.latest is not latest:  # what it names may just have expired
             step = admit_again(state, report, step)
         state.clock.accept(report, time, state.channels.skew_of(step.claims) if report.envelope.arrival else None)
         if step.cause == "close":
             return events + self._close(step)
         context = self._context or self.context()  # `record` brings it to the right slice
-        step = with_beliefs_before(context, step)
+        if context.timeline and state.alerts.raised:
+            step = with_beliefs_before(context, step)
         record(context, step, report)
         events += self.assess(context, step)
-        make_room(state, state.channels_for(report))
+        if state.channels.size + state.overrides.size > MAX_CHANNELS:
+            make_room(state, state.channels_for(report))
         return events
 
     def assess(self, context: Context, step: Step) -> list[Event]:
@@ -74,10 +77,11 @@ class Pir:
             readings = check_again(context, step.claims, readings)
         if context.timeline:
             context.timeline.note_levels()
-        alerts = review_alerts(context, step, revisions)
+        alerts = review_alerts(context, step, revisions) if context.model.alerts or self.state.alerts.raised else ()
         events = publish(context, step, readings, revisions, alerts)
         self.timers.note(step)
-        forget_expired(context, step, alerts)
+        if alerts or step.cause == "expiry":
+            forget_expired(context, step, alerts)
         return events
 
     def advance(self, time: int) -> list[Event]:

@@ -46,11 +46,10 @@ def publish(
 
 
 def lead_of(context: Context) -> Sequence[float]:
-    if (lead := context.compiled.lead) is None:
-        return ()
-    if lead.name in context.model.network:
-        return (context.beliefs.watched() or ())[: len(lead.states)]
-    return context.beliefs.support(lead.name)[0]
+    compiled = context.compiled
+    if compiled.lead_size:
+        return (context.beliefs.watched() or ())[: compiled.lead_size]
+    return context.beliefs.support(compiled.lead.name)[0] if compiled.lead else ()
 
 
 def _numbers(context: Context) -> list[float]:

@@ -16,9 +16,10 @@ def record(context: Context, step: Step, report: Report) -> None:
     """Afterwards the beliefs are at the slice that the report is about, which for a late one is not the present."""
     state, timeline = context.state, context.timeline
     spend_slack(context, step)
-    is_from_a_source = step.cause == "report" or (step.cause == "retraction" and report.withdraws is None)
-    if timeline and ((is_from_a_source and report.time < state.journal.began) or state.journal.checkpoint is None):
-        timeline.begin_by(min(report.time, state.clock.now))
+    if timeline:
+        is_from_a_source = step.cause == "report" or (step.cause == "retraction" and report.withdraws is None)
+        if (is_from_a_source and report.time < state.journal.began) or state.journal.checkpoint is None:
+            timeline.begin_by(min(report.time, state.clock.now))
     if step.cause == "override":
         state.overrides.record(report, step.claims, state.output.steps)
     elif timeline is None:

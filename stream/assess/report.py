@@ -73,12 +73,8 @@ class Report(Struct, frozen=True):
     """The time that it states, if it states one."""
     withdraws: str | None = None
     """The id of the report that it retracts or corrects."""
-
-    @property
-    def skew(self) -> int | None:
-        """How far a live report is dated after its arrival."""
-        arrival = self.envelope.arrival
-        return None if arrival is None or self.dated is None else self.dated - arrival.time
+    skew: int | None = None
+    """How far a live report is dated after its arrival."""
 
 
 class Unusable(Struct, frozen=True):

@@ -147,9 +147,13 @@ def _not_a_time(text: str, how: str = "") -> ValueError:
 def format_time(time: int) -> str:
     """UTC with a Z, and a fraction only when there is one."""
     seconds, fraction = divmod(time, SECOND)
-    day, second = divmod(seconds, 86400)
-    whole = _day(day) + _MINUTES[second // 60] + _SECONDS[second % 60]
-    return f"{whole}.{fraction:09}".rstrip("0") + "Z" if fraction else whole + "Z"
+    minute, second = _minute(seconds // 60), _SECONDS[seconds % 60]
+    return f"{minute}{second}.{fraction:09}".rstrip("0") + "Z" if fraction else f"{minute}{second}Z"
+
+
+@lru_cache(maxsize=1024)
+def _minute(minute: int) -> str:
+    return _day(minute // 1440) + _MINUTES[minute % 1440]
 
 
 @lru_cache(maxsize=1024)

@@ -58,7 +58,8 @@ class Binder:
         if rejections and not claims:
             return Unusable(envelope, name, rejections, pir, model, time)
         withdraws = fields.get("retracts") or fields.get("corrects")
-        return Report(envelope, name, pir, model, time, cause, claims, rejections, meta, dated, withdraws)
+        skew = None if arrival is None or dated is None else dated - arrival.time
+        return Report(envelope, name, pir, model, time, cause, claims, rejections, meta, dated, withdraws, skew)
 
     def warn(self, message: str) -> None:
         """Once for each message."""

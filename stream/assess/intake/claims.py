@@ -1,6 +1,7 @@
 """From a report's fields to its claims."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from stream.assess.address import RETRACTED, Claim, Key
 from stream.assess.compiled import Compiled
@@ -21,7 +22,7 @@ def read_claims(
     fields: ReportFields, compiled: Compiled, skip: Skip
 ) -> tuple[Cause, Sequence[Claim], Sequence[Rejection]]:
     """What kind of report it is, its claims, and why any of its readings gave none. Raises Rejection."""
-    kind = _kind(fields)
+    kind = _kind(_without_false_flags(fields) if "retract" in fields or "close" in fields else tuple(fields))
     if kind == "close":
         return "close", (), ()
     if kind == "retracts":
@@ -36,13 +37,19 @@ def read_claims(
         return "retraction", [Claim(address.key, address, RETRACTED)], ()
     if "quality" in fields and (flagged := _flagged(fields)):
         return "report", [compiled.claim(address, flagged)], ()
+    if kind == "likelihood":
+        return "report", [compiled.claim(address, {kind: fields["likelihood"]})], ()
     return "report", [compiled.claim_saying(address, kind, fields.get(kind), fields.get("confidence"))], ()
 
 
-def _kind(fields: ReportFields) -> str:
+def _without_false_flags(fields: ReportFields) -> tuple[str, ...]:
+    return tuple(name for name, value in fields.items() if value or name not in ("retract", "close"))
+
+
+@lru_cache(maxsize=1024)
+def _kind(fields: tuple[str, ...]) -> str:
+    """From the names of a report's fields."""
     given = _ANY_KIND.intersection(fields)
-    if "retract" in given or "close" in given:
-        given = frozenset(kind for kind in given if kind not in ("retract", "close") or fields.get(kind))
     if len(given) != 1:
         found = listed([kind for kind in KINDS if kind in given])
         raise Rejection("malformed", f"A report holds exactly one of {listed(KINDS)}; this has {found}.")

@@ -29,8 +29,6 @@ class Contradiction(Rejection):
 
 def resolve_conflicts(reviser: Reviser, step: Step) -> None:
     context = reviser.context
-    if context.beliefs.conflict() <= context.model.limits.conflict:
-        return
     groups = [context.compiled.logic.group(claim.key[1]) for claim in step.claims]
     if step.cause == "model" or not context.state.output.is_open:  # the model may conflict with itself
         groups += context.compiled.groups
@@ -38,9 +36,6 @@ def resolve_conflicts(reviser: Reviser, step: Step) -> None:
 
 
 def resolve_impossibility(reviser: Reviser, step: Step) -> None:
-    beliefs = reviser.context.beliefs
-    if beliefs.watched() is not None and beliefs.conflict() < 1:  # the update needs both anyway
-        return
     make_possible(reviser, step.claims[0].key[1] if step.claims else next(iter(reviser.context.model.variables)))
 
 

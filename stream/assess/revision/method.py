@@ -1,4 +1,4 @@
-"""One step's changes of level. Each stage begins by saying whether it applies, so a calm step costs little."""
+"""One step's changes of level. A stage is only entered if it can apply, so a calm step costs little."""
 
 from collections.abc import Mapping, Sequence
 
@@ -24,21 +24,31 @@ from stream.messages.events import Reading, Revision
 
 def revise(context: Context, step: Step, readings: Sequence[Reading]) -> list[Revision]:
     """Raises Contradiction if no revision makes the reports possible."""
-    reviser, before = Reviser(context), context.state.levels.stances
-    _apply_override(reviser, step)
-    undo_withdrawn(reviser, step)
-    resolve_conflicts(reviser, step)
-    resolve_impossibility(reviser, step)
+    levels, beliefs = context.state.levels, context.beliefs
+    is_calm = context.compiled.is_bare and not (levels.stances or levels.review_due) and step.cause != "override"
+    if is_calm and not beliefs.conflict() and beliefs.watched() is not None:
+        return []
+    reviser, before = Reviser(context), levels.stances
+    if step.cause == "override":
+        _apply_override(reviser, step)
+    if levels.stances:
+        undo_withdrawn(reviser, step)
+    if (conflict := beliefs.conflict()) > context.model.limits.conflict:
+        resolve_conflicts(reviser, step)
+        conflict = beliefs.conflict()
+    if beliefs.watched() is None or conflict >= 1:  # the update needs both anyway
+        resolve_impossibility(reviser, step)
     judge_health(reviser, step)  # once the reports are possible, and before a faulty sensor can revise anything
-    levels = context.state.levels
     new = readings if step.cause in ("report", "model") else ()
     if context.timeline and step.report:
         new = return_to_present(reviser, step, new, before)
     start = levels.stances
-    _meet_constraints(reviser)
+    if context.model.constraints:
+        _meet_constraints(reviser)
     if context.model.defaults:
         explain_surprises(reviser, new, review=False)
-    _reinstate(reviser, step)
+    if levels.stances:
+        _reinstate(reviser, step)
     if not levels.review_due and not reviser.revisions:
         return []
     if context.model.defaults:
@@ -70,8 +80,6 @@ def _positions(stances: Mapping[Key, Stance]) -> dict[Key, int]:
 
 
 def _apply_override(reviser: Reviser, step: Step) -> None:
-    if step.cause != "override":
-        return
     (claim,) = step.claims
     stance = reviser.context.state.levels.stance(claim.key)
     if claim.pin is not None or stance.pin is not None:
@@ -81,8 +89,6 @@ def _apply_override(reviser: Reviser, step: Step) -> None:
 
 def _meet_constraints(reviser: Reviser) -> None:
     context = reviser.context
-    if not context.model.constraints:
-        return
     for position in range(len(context.model.constraints)):
         if str(position) not in context.state.levels.slack and reviser.fails(check := Constraint(context, position)):
             _meet(reviser, check)
@@ -98,9 +104,8 @@ def _meet(reviser: Reviser, check: Constraint) -> None:
 
 
 def _reinstate(reviser: Reviser, step: Step) -> None:
-    if reviser.context.state.levels.stances:
-        posted = [claim.key for claim in step.claims] if step.cause in ("report", "model") else []
-        reviser.reinstate(calm_channels(reviser.context, [key for key in posted if key not in reviser.moved]))
+    posted = [claim.key for claim in step.claims] if step.cause in ("report", "model") else []
+    reviser.reinstate(calm_channels(reviser.context, [key for key in posted if key not in reviser.moved]))
 
 
 def failing_constraints(context: Context) -> list[int]:

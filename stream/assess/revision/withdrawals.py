@@ -12,8 +12,6 @@ from stream.assess.step import Step
 
 
 def undo_withdrawn(reviser: Reviser, step: Step) -> None:
-    if not reviser.context.state.levels.stances:
-        return
     if mistaken := _withdrawn_as_mistaken(step):
         _end_disputes(reviser, mistaken)
     if step.cause != "override" and step.claims and step.claims[0].likelihood is None:

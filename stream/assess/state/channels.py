@@ -123,14 +123,14 @@ class Channels(Struct, eq=False):
 
     _settled: Mapping[Key, Channel] = {}
     _recent: Mapping[Key, Channel] = {}
-    _size: int = 0
+    size: int = 0
 
     @classmethod
     def of(cls, channels: Mapping[Key, Channel]) -> "Channels":
         return cls(_EMPTY, channels, len(channels))
 
     def __len__(self) -> int:
-        return self._size
+        return self.size
 
     def __iter__(self) -> Iterator[Channel]:
         return iter(self.by_key().values())
@@ -163,9 +163,9 @@ class Channels(Struct, eq=False):
         ahead = 0 if report.dated is None else report.dated - time
         for claim in claims:
             earlier: tuple[tuple[str, str], ...] = ()
-            monitor, invalid, loss = None, int(claim.invalid is not None), None
+            monitor, invalid, loss = None, 0 if claim.invalid is None else 1, None
             if (latest := self.get(claim.key)) is None:
-                self._size += 1
+                self.size += 1
             else:
                 monitor = latest.monitor
                 if latest.time + latest.ahead == time + ahead:
@@ -208,7 +208,7 @@ class Channels(Struct, eq=False):
             kept = dict(self.by_key())
             for key in keys:
                 del kept[key]
-            self._settled, self._recent, self._size = _EMPTY, kept, len(kept)
+            self._settled, self._recent, self.size = _EMPTY, kept, len(kept)
 
     def stored(self) -> list[StoredChannel]:
         return [StoredChannel.of(key, channel) for key, channel in self.by_key().items()]

@@ -28,7 +28,15 @@ class State(Struct, eq=False):
 
     def snapshot(self) -> "State":
         """A copy. Changing either has no effect on the other."""
-        return State(*map(replace, astuple(self)))
+        return State(
+            replace(self.clock),
+            replace(self.channels),
+            replace(self.overrides),
+            replace(self.levels),
+            replace(self.alerts),
+            replace(self.output),
+            replace(self.journal),
+        )
 
     def restore(self, snapshot: "State") -> None:
         """Go back to a snapshot, which must not be used again."""
