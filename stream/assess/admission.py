@@ -71,9 +71,10 @@ def _sift(state: State, report: Report, withdrawn: Sequence[Channel]) -> tuple[l
     return admitted, [Rejection(reason, f"{listed(each, 5)}.") for reason, each in refused.items()] if refused else ()
 
 
-def make_room(state: State, channels: Channels) -> None:
-    """After a step that may have taken a PIR past its limit."""
-    if (excess := len(channels) - MAX_CHANNELS) > 0:
+def make_room(state: State, report: Report) -> None:
+    """After a report that has taken a PIR past its limit."""
+    channels = state.channels_for(report)
+    if (excess := channels.size - MAX_CHANNELS) > 0:
         channels.forget(_spare(state, channels)[:excess])
 
 

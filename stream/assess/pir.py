@@ -8,7 +8,7 @@ The rules that it keeps:
 """
 
 from stream.assess.address import Claim
-from stream.assess.admission import MAX_CHANNELS, admit, admit_again, forget_expired, make_room
+from stream.assess.admission import admit, admit_again, forget_expired, make_room
 from stream.assess.alerting import review_alerts, with_beliefs_before
 from stream.assess.compiled import Compiled
 from stream.assess.context import Context
@@ -66,8 +66,7 @@ class Pir:
             step = with_beliefs_before(context, step)
         record(context, step, report)
         events += self.assess(context, step)
-        if state.channels.size + state.overrides.size > MAX_CHANNELS:
-            make_room(state, state.channels_for(report))
+        make_room(state, report)
         return events
 
     def assess(self, context: Context, step: Step) -> list[Event]:
