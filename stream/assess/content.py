@@ -17,7 +17,7 @@ def content_of(variable: Variable, reading: object) -> Content:
     """A reading is a number where the variable has bins, and otherwise names a state."""
     if not isinstance(reading, str | int | float):
         raise Rejection("malformed", f"{variable.name}'s reading should be a number or a state, not {reading!r:.80}.")
-    is_numeric = variable.bins is not None and not isinstance(reading, bool)
+    is_numeric = variable.takes_numbers and not isinstance(reading, bool)
     if is_numeric:
         try:
             number = float(reading)

@@ -28,4 +28,4 @@ def causes(model: Model) -> set[str]:
 
 
 def _is_sensor(model: Model, name: str) -> bool:
-    return name in model.sources or model.names[name].bins is not None
+    return name in model.sources or model.names[name].takes_numbers

@@ -66,6 +66,11 @@ class Variable:
         if self.bins is None and (both := [code for code in self.missing if self.spelling.index(code) is not None]):
             raise ModelError(f"{both[0]!r} cannot be both a state of {self.name} and a missing-value code.", self.place)
 
+    @property
+    def takes_numbers(self) -> bool:
+        """Whether its readings are amounts, and not the names of states."""
+        return self.bins is not None
+
     def is_measurement(self, number: float) -> bool:
         return self.limits[0] <= number <= self.limits[1] and number not in self._missing_numbers
 
