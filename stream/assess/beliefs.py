@@ -2,7 +2,8 @@
 
 The network gives probabilities. The ATMS applies the rules, and finds the conflict among reports. A network variable
 that is in no rule and has one source cannot be in conflict, so its report goes straight to the network. Reports on any
-other are pooled in the ATMS, which passes their product on.
+other are pooled in the ATMS, which passes their product on. Readings of numbers are gathered by cluster, and each
+cluster gives the network one likelihood.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -14,11 +15,13 @@ from msgspec import Struct
 from stream.assess.address import IGNORED, Address, Claim, Key
 from stream.assess.compiled import Compiled
 from stream.assess.dynamics import IMPLIED_FLOOR
+from stream.assess.numeric import Evaluator, Expectation, Heard, Memory
 from stream.assess.state import Channel, State
 from stream.atms import Worlds
 from stream.atms.reasons import Reasons
 from stream.model import Level
 from stream.network import rounded
+from stream.network.gaussian import Inputs
 from stream.network.slices import FIRST, IN_FIRST, IN_LATER
 
 Supposition = Mapping[Key, int | Level]
@@ -38,6 +41,9 @@ class Moment(Struct, frozen=True, eq=False):
     """For a slice in the past, the message from those since,"""
     quiet: Mapping[str, Sequence[float]] = {}
     """and the evidence of `otherwise`."""
+    index: int = 0
+    memory: Memory = {}
+    """Of the numbers' readings in the slices before."""
 
 
 _NO_MOMENT = Moment()
@@ -45,7 +51,20 @@ _LOG_FLOOR = log(IMPLIED_FLOOR)
 
 
 class Beliefs:
-    __slots__ = ("_compiled", "_inference", "_pending", "_sole", "_state", "_watched", "_worlds", "moment", "supposed")
+    __slots__ = (
+        "_compiled",
+        "_heard",
+        "_inference",
+        "_inputs",
+        "_pending",
+        "_sole",
+        "_stale",
+        "_state",
+        "_watched",
+        "_worlds",
+        "moment",
+        "supposed",
+    )
 
     def __init__(self, compiled: Compiled, state: State) -> None:
         self._compiled = compiled
@@ -54,6 +73,10 @@ class Beliefs:
         self._worlds: Worlds | None = Worlds(compiled.logic) if compiled.in_logic else None
         self._sole: dict[str, str | None] = dict.fromkeys(compiled.in_logic)
         """A variable's one source, or None if its reports are pooled. By default, the source with its name."""
+        self._heard: dict[Evaluator, dict[Key, Heard]] = {each: {} for each in compiled.evaluators}
+        self._inputs: dict[Evaluator, Inputs] = {}
+        """What the network has last been told of each cluster."""
+        self._stale = {*compiled.evaluators}
         self._watched: Sequence[float] | None = None
         self.supposed: dict[Key, int | Level] = {}
         self._pending: dict[Key, int | Level | None] = {}
@@ -68,21 +91,29 @@ class Beliefs:
                 self._apply(key)
         for channel in state.channels.standing():
             self._apply(channel.key)
+        self._weigh_numbers()
 
     @property
     def nbytes(self) -> int:
-        return 600 + 32 * len(self._sole) + self._inference.nbytes + (self._worlds.nbytes if self._worlds else 0)
+        own = 600 + 32 * len(self._sole) + 200 * len(self._compiled.evaluator_of)
+        return own + self._inference.nbytes + (self._worlds.nbytes if self._worlds else 0)
 
     # Following the state
 
-    def post(self, claim: Claim) -> None:
-        """Follow a channel whose report has just become this one, or has been withdrawn."""
+    def post(self, claims: Iterable[Claim]) -> None:
+        """Follow channels whose reports have just become these, or have been withdrawn."""
         if self._pending:
             self._settle()
-        address = claim.address
         levels = self._state.levels
-        level = levels.level(address.key, address.start) if levels.stances else address.start
-        self._put(address.source, address.variable.name, address.counted(claim.likelihood, level))
+        for claim in claims:
+            address = claim.address
+            if address.variable.gaussian:
+                self._apply(address.key)
+            else:
+                level = levels.level(address.key, address.start) if levels.stances else address.start
+                self._put(address.source, address.variable.name, address.counted(claim.likelihood, level))
+        if self._stale:
+            self._weigh_numbers()
 
     def show(self, moment: Moment, keys: list[Key] | None = None) -> None:
         """Move to a slice. `keys` are the only channels whose reports can differ, if that is known."""
@@ -103,6 +134,10 @@ class Beliefs:
             self._apply(key)
         for name, likelihood in moment.quiet.items():
             self._inference.observe(name, likelihood)
+        if self._heard:
+            if moment.index != old.index or moment.memory is not old.memory:
+                self._stale.update(self._heard)
+            self._weigh_numbers()
 
     def report(self, key: Key) -> Channel | None:
         """The one that counts on a channel."""
@@ -123,6 +158,7 @@ class Beliefs:
         """Follow any change in the state of a default or a channel."""
         self._settle()
         self._apply(key)
+        self._weigh_numbers()
 
     @contextmanager
     def supposing(self, levels: Supposition) -> Iterator[None]:
@@ -166,6 +202,25 @@ class Beliefs:
             marginal = inference.marginal(name)
             self._observe(name, None)
         return marginal and [rounded(probability) for probability in marginal]
+
+    def expected(self, readings: Mapping[str, float | None], by_level: bool = False) -> dict[str, Expectation]:
+        """What each of these numbers should read, given every other report, and how far from that the reading is.
+
+        `by_level` leaves the averages of earlier readings out, so that a sensor's own past does not vouch for it.
+        """
+        self._settle()
+        found: dict[str, Expectation] = {}
+        for each in dict.fromkeys(map(self._compiled.evaluator_of.__getitem__, readings)):
+            if prior := self._inference.prediction(each.node):
+                moment = self.moment
+                found |= each.expected(self._inputs[each], prior, readings, moment.memory, moment.index, by_level)
+        return found
+
+    def counted_numbers(self, cluster: Evaluator) -> dict[str, float]:
+        """The readings that count, and the summaries that are known."""
+        self._settle()
+        read = {name: each.value for name, each in cluster.chosen(self._heard[cluster].values()).items() if each.trust}
+        return read | cluster.summaries_in(self._inputs[cluster])
 
     def probabilities(self, name: str) -> Sequence[float] | None:
         """A network variable's probabilities, and any other's beliefs."""
@@ -259,9 +314,13 @@ class Beliefs:
             del pending[key]
             self._apply(key)
         pending.clear()
+        self._weigh_numbers()
 
     def _apply(self, key: Key) -> None:
         source, name = key
+        if evaluator := self._compiled.evaluator_of.get(name):
+            self._hear(evaluator, key)
+            return
         if source is not None:
             self._put(source, name, self._counted(key))
             if name in self.moment.quiet:
@@ -269,6 +328,23 @@ class Beliefs:
             return
         level = self.supposed.get(key, self._state.levels.level(key, 0))
         self._assume(name, level if isinstance(level, Level) else self._compiled.model.defaults[name][level])
+
+    def _hear(self, evaluator: Evaluator, key: Key) -> None:
+        self._stale.add(evaluator)
+        if (report := self.report(key)) is None:
+            self._heard[evaluator].pop(key, None)
+        elif isinstance(level := self.supposed.get(key), int):
+            self._heard[evaluator][key] = report.heard_at(level)
+        else:
+            self._heard[evaluator][key] = report.heard_at(self._state.levels.level(key, report.address.start))
+
+    def _weigh_numbers(self) -> None:
+        while self._stale:
+            evaluator, moment = self._stale.pop(), self.moment
+            chosen = evaluator.chosen(self._heard[evaluator].values())
+            inputs = self._inputs[evaluator] = evaluator.inputs(chosen, moment.memory, moment.index)
+            self._inference.observe_log(evaluator.node, evaluator.log_likelihood(inputs))
+            self._watched = None
 
     def _counted(self, key: Key) -> Sequence[float] | None:
         """What a channel's report counts as, at its level or at the supposed one."""

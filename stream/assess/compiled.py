@@ -12,6 +12,7 @@ from stream.assess.address import CHANNEL_LEVELS, DISCOUNTED, TRUSTED, Address, 
 from stream.assess.content import Content, content_of, likelihood_of, state_content
 from stream.assess.dynamics import Dynamics
 from stream.assess.health import Witnesses
+from stream.assess.numeric import Evaluator, with_nodes
 from stream.atms import Logic
 from stream.messages.rejection import Rejection
 from stream.messages.spelling import Spelling, bare, hint, listed
@@ -27,12 +28,16 @@ class Compiled:
         self.prefix = f"{model.digest}:{run}:"
         """Of every event's id."""
         self.logic = Logic(model)
-        self.dynamics = dynamics = Dynamics(model, model.timing, self.logic) if model.timing else None
+        self.evaluators = [Evaluator(model, cluster) for cluster in model.clusters]
+        self.evaluator_of = {name: each for each in self.evaluators for name in each.places}
+        """By the name of a number."""
+        whole = with_nodes(model)
+        self.dynamics = dynamics = Dynamics(whole, model.timing, self.logic) if model.timing else None
         if dynamics:
             self.network = Network(dynamics.slices.present, [*self.logic.blocks, *dynamics.slices.scopes])
             self.network.expect(FIRST)
         else:
-            self.network = Network(model, self.logic.blocks)
+            self.network = Network(whole, self.logic.blocks)
         self.in_logic = frozenset(model.names.keys() - model.network.keys() | {*self.logic.ruled})
         """The names whose reports the ATMS always sees."""
         self.groups = tuple(dict.fromkeys(self.logic.group(name) for name in model.names if name in self.in_logic))
@@ -44,13 +49,14 @@ class Compiled:
         ]
         """Where each state of each watched network variable is, among the watched numbers."""
         self.supported = [model.names[name] for name in model.watch if name in self.in_logic]
-        self.lead = model.names[model.watch[0]] if model.watch else None
+        self.estimated = [name for name in model.watch if name in model.numbers]
+        self.lead = next((model.names[name] for name in model.watch if name in model.names), None)
         """The variable whose answer stands for a PIR's in a list."""
         self.lead_size = len(self.lead.states) if self.lead and self.lead.name in model.network else 0
         """How many of the watched numbers are its own."""
         self.watch = crc32(ascii(model.watch).encode())
         """Tells one `watch` from another, since an option can change it without changing the model's hash."""
-        self.spelling = Spelling(model.names)
+        self.spelling = Spelling({**model.variables, **model.tokens})
         self._sources = Spelling(model.sources.keys() | model.variables.keys())
         bares = Counter(map(bare, model.sources))
         self._bare_sources = {bare(name): name for name in model.sources if bares[bare(name)] == 1}
@@ -69,6 +75,10 @@ class Compiled:
     @cached_property
     def witnesses(self) -> Witnesses:
         return Witnesses(self.model)
+
+    def node_of(self, name: str) -> str:
+        """Where reports on a variable enter the network."""
+        return self.evaluator_of[name].node if name in self.evaluator_of else name
 
     def level_names(self, key: Key) -> tuple[str, ...]:
         return tuple(level.name for level in self.model.defaults[key[1]]) if key[0] is None else CHANNEL_LEVELS
@@ -127,11 +137,12 @@ class Compiled:
         if (found := self.spelling.find(name)) is None:
             choices = f"its variables are {listed(model.variables)}.{hint(name, model.variables)}"
             raise Rejection("unknown-variable", f"{model.name} has no variable {name!r}; {choices}")
-        self.network.expect(found)
-        if self.dynamics and model.names[found].changes:
-            self.dynamics.transition.network.expect(found)
+        variable = model.variables.get(found) or model.tokens[found]
+        self.network.expect(self.node_of(found))
+        if self.dynamics and variable.changes:
+            self.dynamics.transition.network.expect(self.node_of(found))
         source = found if source is None else self._listed_as(source)
-        variable, settings = model.names[found], model.source(source, found)
+        settings = model.source(source, found)
         start = TRUSTED if settings.trusted else DISCOUNTED
         read = partial(self._likelihood, variable)
         return Address((source, found), source, variable, settings, start, settings.ttl, read)
@@ -139,4 +150,5 @@ class Compiled:
 
 def _sensors(model: Model) -> set[str]:
     parents = {parent for variable in model.network.values() for parent in variable.parents}
+    parents.update(name for cluster in model.clusters for name in cluster.scope)
     return model.network.keys() - parents - model.defaults.keys() - {each.variable for each in model.constraints}

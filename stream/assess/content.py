@@ -14,7 +14,7 @@ Content = dict[str, Any]
 
 
 def content_of(variable: Variable, reading: object) -> Content:
-    """A reading is a number where the variable has bins, and otherwise names a state."""
+    """A reading is a number where the variable takes one, and otherwise names a state."""
     if not isinstance(reading, str | int | float):
         raise Rejection("malformed", f"{variable.name}'s reading should be a number or a state, not {reading!r:.80}.")
     is_numeric = variable.takes_numbers and not isinstance(reading, bool)
@@ -35,6 +35,8 @@ def content_of(variable: Variable, reading: object) -> Content:
 
 def state_content(variable: Variable, state: object) -> Content:
     """Of a report's `state`, which may be a list."""
+    if variable.gaussian:
+        return content_of(variable, state)
     if isinstance(state, str | int | float) and variable.spelling.index(state) is None:
         return invalid(state) if variable.means_no_reading(str(state)) else {"state": state}
     return {"state": state}
@@ -45,6 +47,13 @@ def invalid(sent: object) -> Content:
 
 
 def likelihood_of(variable: Variable, content: Content) -> Sequence[float]:
+    """A number has no states, so its likelihood is empty. Its cluster works out what it says."""
+    if variable.gaussian:
+        if summary := variable.summary:
+            raise Rejection("unknown-variable", f"{variable.name} is worked out from {summary.subject}; report that.")
+        if content.keys() != {"value"}:
+            raise Rejection("malformed", f"{variable.name} is a number, so a report gives its value and nothing else.")
+        return ()
     if "likelihood" in content:
         return _scaled(variable, content["likelihood"])
     if "state" in content:

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream.atms import Logic, Worlds
 from stream.messages.spelling import listed
-from stream.model import Model, ModelError
+from stream.model import Model, ModelError, Variable
 from stream.model.timing import Timing
 from stream.network.slices import Slices
 from stream.network.transition import Transition
@@ -22,7 +22,10 @@ class Dynamics:
         for block in self.slices.ruled:
             _refuse_shared_causes(model, logic, block)
         worlds = Worlds(logic)
-        self.transition = Transition(self.slices, [(logic.blocks[at], worlds.factor(at)) for at in self.slices.ruled])
+        rules = [(logic.blocks[at], worlds.factor(at)) for at in self.slices.ruled]
+        self.transition = Transition(self.slices, rules, in_logs={cluster.node for cluster in model.clusters})
+        self.traces = {name: meaning for name, each in model.numbers.items() if (meaning := _trace_of(each))}
+        """What each thing that is remembered of a number means. It outlives a change of model if this is the same."""
         self.defaulting = [variable for variable in model.network.values() if variable.otherwise is not None]
         """The variables that have `otherwise`."""
         self.quiet = {
@@ -40,6 +43,13 @@ class Dynamics:
         if (reached & (np.array(transition.backward(transition.flat, {})) == -inf)).any():
             linked = listed([variable.name for variable in self.slices.linked])
             raise ModelError(f"From some states of {linked}, the rules allow no next step.", model.place)
+
+
+def _trace_of(variable: Variable) -> str | None:
+    assert variable.gaussian
+    if summary := variable.summary:
+        return f"{'baseline' if summary.is_baseline else 'average'} of {summary.subject}"
+    return "total" if variable.gaussian.is_counter else None
 
 
 def _refuse_shared_causes(model: Model, logic: Logic, block: int) -> None:

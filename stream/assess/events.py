@@ -1,5 +1,6 @@
 """A PIR's answer and a report's rejection, in the form in which they are sent. Nothing here changes anything."""
 
+from collections.abc import Sequence
 from hashlib import blake2b
 
 import orjson
@@ -7,7 +8,7 @@ import orjson
 from stream.assess.context import Context
 from stream.assess.report import Report, Unusable
 from stream.assess.state import State
-from stream.messages.events import BeliefUpdate, RejectedReport, Revised, Skew, Standing, Support
+from stream.messages.events import BeliefUpdate, Estimate, RejectedReport, Revised, Skew, Standing, Support
 from stream.messages.rejection import Rejection
 from stream.messages.times import SECOND, format_time
 from stream.model import Variable
@@ -43,6 +44,8 @@ def update_of(context: Context) -> BeliefUpdate:
         "revised": revised_of(context) if state.levels.stances else [],
         "firing": firing_of(state) if state.alerts.raised else [],
     }
+    if compiled.estimated:
+        update["estimates"] = estimates_of(context, compiled.estimated)
     if state.alerts.raised and (lacking := state.alerts.lacking_data()):
         update["no_data"] = lacking
     if latest.meta is not None:
@@ -55,6 +58,17 @@ def support_of(context: Context, variable: Variable) -> dict[str, Support]:
         state: {"belief": rounded(belief), "plausibility": rounded(plausibility)}
         for state, belief, plausibility in zip(variable.states, *context.beliefs.support(variable.name), strict=True)
     }
+
+
+def estimates_of(context: Context, names: Sequence[str]) -> dict[str, Estimate]:
+    """A number's reading if one counts, and otherwise what the others imply. A counter with no total has neither."""
+    read: dict[str, float] = {}
+    for cluster in dict.fromkeys(context.compiled.evaluator_of[name] for name in names):
+        read |= context.beliefs.counted_numbers(cluster)
+    estimates: dict[str, Estimate] = {name: {"mean": value, "sd": 0.0} for name, value in read.items()}
+    for name, expected in context.beliefs.expected({name: None for name in names if name not in read}).items():
+        estimates[name] = {"mean": expected.mean, "sd": expected.sd}
+    return {name: estimates[name] for name in names if name in estimates}
 
 
 def revised_of(context: Context) -> list[Revised]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+import orjson
 from msgspec.structs import replace
 
 from stream.assess.address import Claim
@@ -31,7 +32,7 @@ def _lost_readings(context: Context, raised: Raised) -> Iterator[Claim]:
     for channel in context.state.channels:
         if (loss := channel.loss) and loss.step > raised.step and (raised.event or not channel.is_overdue):
             with suppress(Rejection):  # the model may have changed
-                yield Claim(channel.key, channel.address, loss.content, channel.address.likelihood_of(loss.content))
+                yield context.compiled.claim(channel.address, orjson.loads(loss.content))
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from math import dist
 
 from stream.assess.address import Claim
 from stream.assess.context import Context
+from stream.assess.numeric import Expectation
 from stream.messages.events import Reading
 from stream.network import rounded
 
@@ -19,9 +20,13 @@ def distance(predicted: Sequence[float], likelihood: Sequence[float]) -> float:
 def check_against_prediction(context: Context, claims: Sequence[Claim]) -> list[Reading]:
     """A reading for each channel that the claims touch."""
     readings: list[Reading] = []
+    numbers = context.beliefs.expected(numbers_in(claims)) if context.model.clusters else {}
     for claim in claims:
         (source, name), likelihood = claim.key, claim.likelihood
         if source is None:
+            continue
+        if name in numbers:
+            readings.append(_of_number(context, claim, numbers[name]))
             continue
         expected, how_far = None, None
         if likelihood is not None and (predicted := context.beliefs.predicted(claim.address)) is not None:
@@ -35,8 +40,30 @@ def check_against_prediction(context: Context, claims: Sequence[Claim]) -> list[
     return readings
 
 
+def numbers_in(claims: Sequence[Claim]) -> dict[str, float | None]:
+    return {claim.key[1]: claim.value for claim in claims if claim.address.variable.gaussian}
+
+
+def _of_number(context: Context, claim: Claim, expected: Expectation) -> Reading:
+    reading: Reading = {
+        "source": claim.address.source,
+        "variable": claim.key[1],
+        "predicted": None,
+        "distance": expected.distance,
+        "surprising": (expected.distance or 0) > context.model.limits.deviation,
+        "expected": expected.mean,
+        "spread": expected.sd,
+    }
+    if expected.off is not None:
+        reading["off"] = expected.off
+    elif claim.invalid is not None:
+        reading["invalid"] = claim.invalid
+    return reading
+
+
 def check_again(context: Context, claims: Sequence[Claim], readings: list[Reading]) -> list[Reading]:
     """After a revision. A reading had no prediction if the other reports were impossible at the earlier levels."""
-    if all(reading["predicted"] for reading in readings):
+    if all(reading["distance"] is not None for reading in readings):
         return readings
-    return [old if old["predicted"] else new for old, new in zip(readings, check_against_prediction(context, claims))]
+    again = check_against_prediction(context, claims)
+    return [new if old["distance"] is None else old for old, new in zip(readings, again)]

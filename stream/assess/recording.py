@@ -38,9 +38,7 @@ def record(context: Context, step: Step, report: Report) -> None:
 def record_expiry(context: Context, step: Step) -> None:
     spend_slack(context, step)
     context.state.channels.withdraw([claim.key for claim in step.claims], context.state.output.steps)
-    for claim in step.claims:
-        if not claim.address.variable.changes:
-            context.beliefs.post(claim)
+    context.beliefs.post(claim for claim in step.claims if not claim.address.variable.changes)
     if context.timeline:  # a report stays in its own slice, but is no longer held in a later one
         context.timeline.changed(context.timeline.present)
         context.timeline.show_present()
@@ -52,8 +50,7 @@ def _record_fixed(context: Context, step: Step, report: Report, claims: Sequence
         channels.retract(each.key for each in step.withdrawn if not each.address.variable.changes)
         posted = [claim for claim in claims if claim.content != RETRACTED]
     channels.record(report, posted, context.state.output.steps)
-    for claim in claims:
-        context.beliefs.post(claim)
+    context.beliefs.post(claims)
 
 
 def _record_changing(context: Context, timeline: Timeline, step: Step, report: Report, claims: Sequence[Claim]) -> None:

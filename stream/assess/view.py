@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 
 from stream.assess.address import Key
 from stream.assess.beliefs import Beliefs
-from stream.assess.events import firing_of, rejection_of, revised_of, standing_of, support_of
+from stream.assess.events import estimates_of, firing_of, rejection_of, revised_of, standing_of, support_of
 from stream.assess.filtering.smoothing import Smoother
 from stream.assess.pir import Pir
 from stream.assess.report import Report, Unusable
 from stream.assess.revision import Distance
 from stream.assess.state import Channel
-from stream.messages.events import Event, Revised, RevisedDefault, Standing, Support
+from stream.messages.events import Estimate, Event, Revised, RevisedDefault, Standing, Support
 from stream.messages.rejection import Rejection
 from stream.network import rounded
 
@@ -85,6 +85,10 @@ class View:
         """Of any network variable, watched or not."""
         marginal = self.beliefs.probabilities(name)
         return dict(zip(self.model.names[name].states, map(rounded, marginal), strict=True)) if marginal else None
+
+    def estimates(self, names: Sequence[str]) -> dict[str, Estimate]:
+        """Of any numeric variables."""
+        return estimates_of(self._pir.context(), names)
 
     def support(self, name: str) -> dict[str, Support]:
         return support_of(self._pir.context(), self.model.names[name])

@@ -106,6 +106,6 @@ def _not_measured(numbers: NDArray[np.float64], variable: Variable | None) -> ND
         return np.zeros(len(numbers), bool)
     distinct = np.unique(numbers[~np.isnan(numbers)]).tolist()
     refused = list(compress(distinct, (not variable.is_measurement(number) for number in distinct)))
-    if variable.bins is None:
+    if not variable.takes_numbers:
         refused = [number for number in refused if variable.spelling.index(number) is None]
     return np.isin(numbers, refused)

@@ -23,9 +23,11 @@ def labels(model: Model, columns: Collection[str]) -> set[str]:
 
 def causes(model: Model) -> set[str]:
     """The folded names of the variables that have children and no parents, which is where a label usually stands."""
-    parents = {parent for variable in model.network.values() for parent in variable.parents}
+    parents = {
+        parent for variable in model.variables.values() for parent in variable.parents if parent in model.network
+    }
     return {fold(name) for name in parents if not model.network[name].parents and not _is_sensor(model, name)}
 
 
 def _is_sensor(model: Model, name: str) -> bool:
-    return name in model.sources or model.names[name].takes_numbers
+    return name in model.sources or (name in model.variables and model.variables[name].takes_numbers)

@@ -84,7 +84,11 @@ class Table:
     def values(self, name: str, cells: Sequence[str], words: Collection[str] = ()) -> Sequence[Value]:
         """Read one variable's cells. Its states (or else the `words`) stay text, even if they look like 007 or NA."""
         variable = self._variables.get(fold(name))
-        return read_column(cells, self._mark or ".", variable.states if variable and not variable.bins else words)
+        return read_column(
+            cells,
+            self._mark or ".",
+            variable.states if variable and not (variable.bins or variable.gaussian) else words,
+        )
 
     def tagged(self, rows: Rows, words: Collection[str] = ()) -> Iterator[tuple[str, list[int], Sequence[Value]]]:
         """Each tag of a long table, with the places of its rows and their values."""

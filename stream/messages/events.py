@@ -95,7 +95,14 @@ class Reading(TypedDict):
     predicted: dict[str, float] | None
     """The variable's probabilities given every other standing report."""
     distance: float | None
+    """How far the reading is from that. For a numeric variable, in standard deviations."""
     surprising: bool
+    expected: NotRequired[float]
+    """What a numeric variable should read, given every other report. Its `predicted` is null."""
+    spread: NotRequired[float]
+    """The standard deviation of that."""
+    off: NotRequired[float]
+    """The reading, less what was expected."""
     invalid: NotRequired[str]
     """What was sent, where it was no measurement. The channel's last reading is then withdrawn."""
 
@@ -103,6 +110,11 @@ class Reading(TypedDict):
 class Support(TypedDict):
     belief: float
     plausibility: float
+
+
+class Estimate(TypedDict):
+    mean: float
+    sd: float
 
 
 class Revised(TypedDict):
@@ -124,6 +136,8 @@ class BeliefUpdate(Stamp):
     """The watched variables that are in the network."""
     support: dict[str, dict[str, Support]]
     """The watched variables that are outside the network or named in a rule."""
+    estimates: NotRequired[dict[str, Estimate]]
+    """The watched numeric variables."""
     conflict: float
     revised: list[Revised]
     """Whatever is pinned or off its starting level."""

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from hashlib import blake2b
 from typing import TypeVar
 
+from stream.model.clusters import read_clusters
 from stream.model.document import Cursor
 from stream.model.file import Clause, ModelFile, RuleEntry
 from stream.model.ladders import read_ladder
 from stream.model.model import Level, Model, Rule
 from stream.model.names import Names, read_tokens, read_variables
+from stream.model.numeric import read_numbers
 from stream.model.settings import Alert, Constraint
 from stream.model.tables import state_index
 from stream.model.timing import mark_changing, read_timing
@@ -19,7 +21,9 @@ _OnState = TypeVar("_OnState", Alert, Constraint)
 
 def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> Model:
     timing = read_timing(file, at)
-    variables = mark_changing(read_variables(file, imported, at / "variables"), timing, at)
+    variables = read_variables(file, imported, at / "variables")
+    numeric = {name: entry for name, entry in file.variables.items() if name not in variables}
+    variables = mark_changing(variables | read_numbers(numeric, variables, at / "variables"), timing, at)
     if not variables:
         raise at.error("The model has no variables. Give it `variables`, or a `network` file.")
     if "/" in (name := file.name or stem):
@@ -32,6 +36,8 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
     total = sum(variable.entries for variable in variables.values())
     for key, written in file.defaults.items():
         variable = names.get(key, here := at / "defaults" / key)
+        if variable.gaussian:
+            raise here.error(f"{variable.name} is a number, and a default assumes a state. Put it on a parent.")
         if variable.name in defaults:
             raise here.error(f"{variable.name} has two defaults.")
         if variable.changes:
@@ -47,6 +53,10 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
         for key in file.input.readings:
             only_variables.get(key, at / "input" / "readings" / key)
 
+    target = only_variables.get(file.target, at / "target") if file.target else None
+    if target and target.gaussian:
+        raise (at / "target").error(f"{target.name} is a number, and a label has states.")
+
     asked = read_watch([file.watch] if isinstance(file.watch, str) else file.watch or (), names, at / "watch")
     return Model(
         name=name,
@@ -60,15 +70,16 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
         constraints=tuple(_on_state(each, names, at / "constraints" / n) for n, each in enumerate(file.constraints)),
         limits=file.limits,
         policy=file.policy,
-        watch=tuple(variables) if file.watch is None else asked,
+        watch=tuple(name for name, each in variables.items() if not each.summary) if file.watch is None else asked,
         asked=asked,
-        target=file.target and only_variables.get(file.target, at / "target").name,
+        target=target.name if target else None,
         subject_column=file.subject_column,
         alerts=_alerts(file.alerts, names, at / "alerts"),
         publish=file.publish,
         close_after=file.close_after,
         input=file.input,
         timing=timing if any(variable.changes for variable in variables.values()) else None,
+        clusters=read_clusters(variables, file.noise, at / "noise"),
     )
 
 
@@ -118,6 +129,8 @@ def _digest(file: ModelFile, imported: list[Variable]) -> str:
     for variable in imported:
         digest.update(ascii((variable.name, variable.states, variable.parents, variable.bins)).encode())
         digest.update(b"" if variable.table is None else variable.table.tobytes())
+        if gaussian := variable.gaussian:
+            digest.update(b"".join(each.tobytes() for each in (gaussian.mean, gaussian.sd, *gaussian.slopes.values())))
         if variable.changes or variable.then:
             digest.update(ascii(variable.then and variable.then.previous).encode())
             digest.update(variable.then.table.tobytes() if variable.then else b"")

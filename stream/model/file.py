@@ -13,6 +13,7 @@ from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publ
 
 Nested = Annotated[Any, WithJsonSchema({"type": ["array", "object"]})]
 Durations = Annotated[Any, WithJsonSchema({"type": ["string", "number", "object"]})]
+Amounts = Annotated[Any, WithJsonSchema({"type": ["number", "object"]})]
 Clause = dict[Name, Name | Annotated[list[Name], Field(min_length=1)]]
 
 
@@ -66,11 +67,49 @@ class VariableEntry(Section):
     """With `lasts`: the state, or a row of them, that follows each. By default the others are equally likely."""
     happens: Happens | None = None
     """In place of `table`, `fresh` and `otherwise`."""
+    mean: Amounts = None
+    """With `sd`, in place of states and a table: it is a number. One amount, or those by the parents' states."""
+    sd: Amounts = None
+    """The standard deviation of its noise."""
+    slopes: dict[Name, Amounts] = Field(default_factory=dict)
+    """For each parent that is a number, how much one unit of it adds to the mean."""
+    angle: Annotated[float, Field(gt=0)] | None = None
+    """It goes round, and this is a full turn, such as 360."""
+    counter: bool = False
+    """Its readings are a running total. The mean and sd are those of its increase in one step."""
+    previous: Name | None = None
+    """It is never reported, but is that number's latest reading in an earlier step."""
+    average: Name | None = None
+    """The same, for a moving average of its earlier readings."""
+    baseline: Name | None = None
+    """The same, for the mean of its first readings."""
+    over: Annotated[int, Field(ge=1)] | None = None
+    """How many readings go into the average or the baseline."""
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.model_fields_set & {"mean", "sd", "slopes", "previous", "average", "baseline", "over"})
 
     @property
     def has_table(self) -> bool:
         """Written, or to be worked out."""
         return any(each is not None for each in (self.table, self.noisy_or, self.lasts, self.happens))
+
+
+class NoiseEntry(Section):
+    """How the noise of some numbers goes together, and how much their readings count."""
+
+    of: Annotated[list[Name], Field(min_length=1)]
+    parents: list[Name] = Field(default_factory=list)
+    """The variables by whose states the correlations are given."""
+    correlations: Annotated[Any, WithJsonSchema({"type": ["array", "object", "string"]})] = None
+    """A row for each number but the first, with an entry for each one before it. Or a JSON file that holds them."""
+    tails: Annotated[float, Field(gt=2, le=1e6)] | None = None
+    """The degrees of freedom of Student's t, in place of the Gaussian. The fewer, the less a wild reading says."""
+    weight: Annotated[float, Field(ge=0, le=1000)] = 1
+    """The power to which their likelihood is raised. Under 1, it allows for errors that last from step to step."""
+    level_weight: Annotated[float, Field(ge=0, le=1000)] = 0
+    """The same, for their likelihood without `previous` and `average`, which is multiplied in."""
 
 
 class RuleEntry(Section):
@@ -94,6 +133,7 @@ class ModelFile(Section):
     rewind: Duration | None = None
     """How late a report may come, or be retracted or corrected. By default, 32 steps."""
     variables: dict[Name, VariableEntry] = Field(default_factory=dict)
+    noise: list[NoiseEntry] = Field(default_factory=list)
     tokens: dict[Name, Probability | dict[Name, Probability]] = Field(default_factory=dict)
     """Independent sets of exclusive tokens. A number p is short for {yes: p, no: 1 - p}."""
     rules: list[RuleEntry] = Field(default_factory=list)

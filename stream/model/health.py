@@ -37,6 +37,8 @@ class Checks(Section):
     """After this many readings, the level that it jumped to is accepted."""
     range: Band | None = None
     """It is drifting while its level is outside [low, high]."""
+    deviation: Amount | None = None
+    """A number is faulty while it is on average this many standard deviations from what the others imply."""
     outvoted_after: Readings | None = None
     """It is outvoted after this many readings that the other sensors contradict."""
     tolerance: Annotated[float, Field(ge=0)] = 0

@@ -23,7 +23,7 @@ def load_model(path: str | PathLike[str], watch: Sequence[str] | None = None) ->
     model = _build(ParsedFile.read(path))
     if watch is None:
         return model
-    names = Names(model.names, f"a variable of {model.name} that can be watched")
+    names = Names({**model.variables, **model.tokens}, f"a variable of {model.name} that can be watched")
     return replace(model, watch=read_watch([watch] if isinstance(watch, str) else watch, names, Cursor(str(path), {})))
 
 

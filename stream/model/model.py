@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from stream.messages.spelling import matches
+from stream.model.clusters import Cluster
 from stream.model.errors import Place
 from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publish, Source
 from stream.model.timing import Timing
@@ -66,7 +67,7 @@ class Model:
     """A hash of the content."""
     place: Place
     variables: Mapping[str, Variable]
-    """Those in the network and those outside it, which have no table."""
+    """Those in the network, those outside it, which have no table, and the numbers."""
     tokens: Mapping[str, Variable]
     """Token sets; the table of each is its prior."""
     rules: tuple[Rule, ...]
@@ -90,6 +91,12 @@ class Model:
     input: Input | None
     timing: Timing | None = None
     """None unless some variable changes."""
+    clusters: tuple[Cluster, ...] = ()
+
+    @cached_property
+    def numbers(self) -> Mapping[str, Variable]:
+        """The numeric variables."""
+        return {name: variable for name, variable in self.variables.items() if variable.gaussian}
 
     @cached_property
     def network(self) -> Mapping[str, Variable]:
@@ -97,8 +104,8 @@ class Model:
 
     @cached_property
     def names(self) -> Mapping[str, Variable]:
-        """Variables and token sets, which share one namespace."""
-        return {**self.variables, **self.tokens}
+        """All that has states: token sets, and every variable but the numbers. They share one namespace."""
+        return {**{name: each for name, each in self.variables.items() if not each.gaussian}, **self.tokens}
 
     @cached_property
     def reads_belief(self) -> bool:

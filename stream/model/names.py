@@ -28,26 +28,29 @@ class Names:
 
 
 def read_variables(file: ModelFile, imported: list[Variable], at: Cursor) -> dict[str, Variable]:
-    """Those of the network file, then the model file's own."""
+    """Those of the network file, then those of the model file that have states."""
     variables, entries = by_name(imported), {}
-    for name, entry in file.variables.items():
+    written = {name: entry for name, entry in file.variables.items() if name in variables or not entry.is_numeric}
+    for name, entry in written.items():
         here, bins = at / name, None if entry.bins is None else tuple(entry.bins)
         if name in variables:
-            if entry.model_fields_set & {"states", "parents", "table", "noisy_or", "happens"}:
+            if entry.model_fields_set & {"states", "parents", "table", "noisy_or", "happens"} or entry.is_numeric:
                 raise here.error(
                     f"{name} is already in the network file, so its states, parents and table cannot be set here."
                 )
             variables[name] = replace(variables[name], bins=bins or variables[name].bins, place=here.place)
         elif entry.states is None:
-            raise here.error(f"{name} needs states, since no network file declares it.{hint(name, variables)}")
+            raise here.error(
+                f"{name} needs states, or a mean and an sd, since no network file declares it.{hint(name, variables)}"
+            )
         else:
             variables[name] = Variable(name, tuple(entry.states), bins=bins, place=here.place)
             entries[name] = entry
-        low, high = entry.limits or (None, None)
-        limits = -inf if low is None else low, inf if high is None else high
-        variables[name] = replace(variables[name], limits=limits, missing=tuple(entry.missing or ()))
+        _refuse_other_kinds_keys(variables[name], entry, here)
+        variables[name] = with_limits(variables[name], entry)
     outside = {name for name, entry in entries.items() if not entry.has_table}
-    network = Names({name: each for name, each in variables.items() if name not in outside}, "a variable with a table")
+    inside = {name: each for name, each in variables.items() if name not in outside and not each.gaussian}
+    network = Names(inside, "a variable with a table")
     total = sum(variable.entries for variable in imported)
     for name, entry in entries.items():
         if name not in outside:
@@ -56,13 +59,30 @@ def read_variables(file: ModelFile, imported: list[Variable], at: Cursor) -> dic
         elif entry.parents:
             raise (at / name).error(f"{name} has parents, so it needs a table or noisy_or.")
     parents_first(variables)
-    for name, entry in file.variables.items():
+    for name, entry in written.items():
+        if variables[name].gaussian:
+            continue
         if name not in outside:
             variables[name] = variable = _in_time(variables[name], entry, network, file.step, at / name)
             total = within_total(total + (variable.then.table.size if variable.then else 0), name, (at / name).place)
         elif timed := sorted(entry.model_fields_set & {"then", "fresh", "otherwise"}):
             raise (at / name).error(f"{name} has `{timed[0]}`, so it needs a table for its first step.")
     return variables
+
+
+def with_limits(variable: Variable, entry: VariableEntry) -> Variable:
+    """And with the other keys that any kind of variable may have."""
+    low, high = entry.limits or (None, None)
+    limits = -inf if low is None else low, inf if high is None else high
+    return replace(variable, limits=limits, missing=tuple(entry.missing or ()), changes=variable.changes or entry.fresh)
+
+
+def _refuse_other_kinds_keys(variable: Variable, entry: VariableEntry, at: Cursor) -> None:
+    keys = entry.model_fields_set
+    if variable.gaussian and (odd := sorted(keys - {"limits", "missing", "fresh"})):
+        raise (at / odd[0]).error(f"{variable.name} is a number of the network file, so it takes no `{odd[0]}`.")
+    if odd := sorted(keys & {"angle", "counter"}):
+        raise (at / odd[0]).error(f"`{odd[0]}` goes with `mean` and `sd`, and {variable.name} has states.")
 
 
 def _with_table(variable: Variable, entry: VariableEntry, network: Names, step: int | None, at: Cursor) -> Variable:

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import orjson
+
 from stream.model.build import build
 from stream.model.document import MAX_BYTES, Cursor, read_document
 from stream.model.errors import ModelError, Place
-from stream.model.file import ModelFile, validate
+from stream.model.file import ModelFile, NoiseEntry, validate
 from stream.model.formats import is_network, read_network
 from stream.model.model import Model
 from stream.model.variable import Variable
 
+MAX_CORRELATION_BYTES = 256 << 20
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
 
 
@@ -57,4 +60,20 @@ class ParsedFile:
                 f"Use a model file with `network: {self.path.name}` and a step, such as `step: 10m`."
             )
         unzipped = self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
-        return build(self.file, imported, unzipped.stem, self.at)
+        noise = [self._with_correlations(each, self.at / "noise" / n) for n, each in enumerate(self.file.noise)]
+        file = self.file.model_copy(update={"noise": noise}) if noise else self.file
+        return build(file, imported, unzipped.stem, self.at)
+
+    def _with_correlations(self, entry: NoiseEntry, at: Cursor) -> NoiseEntry:
+        """Those of the file that it names, if it names one."""
+        if not isinstance(entry.correlations, str):
+            return entry
+        path, at = self.path.parent / entry.correlations, at / "correlations"
+        if not path.is_file():
+            raise at.error(f"There is no file {path}. It holds the correlations, so keep it beside the model.")
+        if path.stat().st_size > MAX_CORRELATION_BYTES:
+            raise at.error(f"A file of correlations may have {MAX_CORRELATION_BYTES >> 20} MiB.")
+        try:
+            return entry.model_copy(update={"correlations": orjson.loads(path.read_text("utf-8-sig"))})
+        except (OSError, ValueError) as error:
+            raise at.error(f"{path} cannot be read as JSON: {error}.") from None

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream.messages.times import parse_duration
 from stream.model.document import Cursor
-from stream.model.tables import branches, read_row, state_index
+from stream.model.tables import branches, by_states, read_row, state_index
 from stream.model.variable import Table, Variable, empty_table
 
 _ENDLESS = ("forever", "for ever", "never")
@@ -18,7 +18,7 @@ def happening(
     variable: Variable, parents: Sequence[Variable], state: int, every: object, step: int, at: Cursor
 ) -> Table:
     """The chance that a Poisson process, with that mean time between events, has at least one in a step."""
-    chance = -np.expm1(-step / _durations(every, variable, parents, at))
+    chance = -np.expm1(-step / by_states(every, variable.name, parents, _duration, at))
     return np.stack([chance, 1 - chance][:: 1 if state == 0 else -1], axis=-1)
 
 
@@ -30,7 +30,7 @@ def leaving_rates(
     if not 2 <= size <= _MAX_STATES:
         raise (at / "lasts").error(f"`lasts` needs from 2 to {_MAX_STATES} states, and {variable.name} has {size}.")
     empty_table(variable.name, [len(each.states) for each in (variable, *parents, variable)], at.place)  # not too large
-    rates = np.moveaxis(step / _durations(lasts, variable, [variable, *parents], at / "lasts"), 0, -1)
+    rates = np.moveaxis(step / by_states(lasts, variable.name, [variable, *parents], _duration, at / "lasts"), 0, -1)
     successors = (1 - np.eye(size)) / (size - 1)
     for key, states in branches(becomes, variable, at / "becomes").items():
         written, here = becomes[key], at / "becomes" / key
@@ -74,20 +74,11 @@ def _rows(matrices: Table) -> Table:
     return np.asarray(positive / positive.sum(axis=-1, keepdims=True))
 
 
-def _durations(written: object, variable: Variable, keys: Sequence[Variable], at: Cursor) -> Table:
-    """One level of keys for each of `keys`, as in a table. A duration stands for all the levels below it."""
-    table = empty_table(variable.name, [len(each.states) for each in keys], at.place)
-    if isinstance(written, dict) and keys:
-        for key, states in branches(written, keys[0], at).items():
-            table[states] = _durations(written[key], variable, keys[1:], at / key)
-        if np.isnan(table).any():
-            state = keys[0].states[np.argwhere(np.isnan(table))[0][0]]
-            raise at.error(f"{variable.name} needs a duration here for {keys[0].name}={state}.")
-        return table
+def _duration(written: object, at: Cursor) -> float:
     try:
-        table[...] = inf if str(written).lower() in _ENDLESS else parse_duration(written)
+        duration = inf if str(written).lower() in _ENDLESS else parse_duration(written)
     except ValueError as error:
         raise at.error(f"{error}, or as `forever` or `never`.") from None
-    if not table.all():
+    if not duration:
         raise at.error("A duration here must be longer than 0.")
-    return table
+    return duration

@@ -52,6 +52,8 @@ class Constraint(Section):
 class Limits(Section):
     distance: Annotated[float, Field(ge=0)] = 1.0
     """A reading further than this from its prediction is surprising."""
+    deviation: Annotated[float, Field(gt=0)] = 4.0
+    """The same for a reading of a numeric variable, in standard deviations."""
     conflict: Probability = 0.5
     """Defaults are revised when a group's conflict exceeds this."""
 

@@ -1,6 +1,6 @@
 """Rows and tables as a model file writes them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import isfinite, nan
 
 import numpy as np
@@ -59,22 +59,38 @@ def branches(node: dict[str, object], variable: Variable, at: Cursor) -> dict[st
     return {key: [state] for state, key in named.items()} | ({"*": rest} if "*" in node and rest else {})
 
 
+def by_states(
+    written: object, name: str, keys: Sequence[Variable], read: Callable[[object, Cursor], float], at: Cursor
+) -> Table:
+    """One level of keys for each of `keys`, as in a table, and then a value. One stands for all the levels below it."""
+    table = empty_table(name, [len(each.states) for each in keys], at.place)
+    if not (isinstance(written, dict) and keys):
+        table[...] = read(written, at)
+        return table
+    for key, states in branches(written, keys[0], at).items():
+        table[states] = by_states(written[key], name, keys[1:], read, at / key)
+    if np.isnan(table).any():
+        state = keys[0].states[np.argwhere(np.isnan(table))[0][0]]
+        raise at.error(f"{name} needs an entry here for {keys[0].name}={state}.")
+    return table
+
+
 def _numbers(row: object, variable: Variable, at: Cursor) -> list[float]:
     if isinstance(row, dict):
         by_state = {state: row[key] for key, states in branches(row, variable, at).items() for state in states}
         row = [by_state.get(state, 0) for state in range(len(variable.states))]
     if not isinstance(row, list) or len(row) != len(variable.states):
         raise at.error(f"{variable.name} needs a row here, with a number for each of {listed(variable.states)}.")
-    return [_number(cell, at) for cell in row]
+    return [read_number(cell, at) for cell in row]
 
 
-def _number(cell: object, at: Cursor) -> float:
+def read_number(cell: object, at: Cursor) -> float:
     try:
         number = float(cell) if isinstance(cell, str | int | float) else nan
     except ValueError:
         number = nan
     if not isfinite(number):
-        raise at.error(f"A row holds numbers, and {str(cell)[:60]!r} is not one.")
+        raise at.error(f"There should be a number here, and {str(cell)[:60]!r} is not one.")
     return number
 
 

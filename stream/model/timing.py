@@ -42,8 +42,12 @@ def read_timing(file: ModelFile, at: Cursor) -> Timing | None:
 
 
 def mark_changing(variables: Mapping[str, Variable], timing: Timing | None, at: Cursor) -> dict[str, Variable]:
-    """The same variables, with `changes` set on those that have `then` or `fresh`, and on all their descendants."""
+    """The same variables, with `changes` set on those that draw on earlier steps, and on all their descendants."""
     marked = dict(variables)
+    for name, variable in variables.items():
+        if (gaussian := variable.gaussian) and (gaussian.summary or gaussian.is_counter):
+            for each in (name, gaussian.summary.subject if gaussian.summary else name):
+                marked[each] = replace(variables[each], changes=True)
     for name in parents_first(variables):
         variable = variables[name]
         if variable.then or any(marked[parent].changes for parent in variable.parents):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import inf, isfinite, prod
@@ -22,6 +22,8 @@ ROW_TOLERANCE = 0.0101
 """How far from 1 a row may sum: enough for three thirds written as 0.33."""
 MAX_TABLE_ENTRIES = 2**22
 MAX_MODEL_ENTRIES = 2**24
+LARGEST = 1e30
+"""Of a mean, a slope or a standard deviation, which may be no smaller than one over this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +34,36 @@ class Then:
     table: Table
 
 
+@dataclass(frozen=True)
+class Summary:
+    """What a number is, if it is worked out from another's earlier readings and never reported."""
+
+    subject: str
+    over: int
+    is_baseline: bool
+    """A baseline is the mean of the first `over` readings. Otherwise it is a moving average of the latest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """A number's distribution. Each table has one axis per parent that has states."""
+
+    mean: Table = field(default_factory=lambda: np.zeros(()))
+    sd: Table = field(default_factory=lambda: np.ones(()))
+    slopes: Mapping[str, Table] = field(default_factory=dict)
+    """For each parent that is a number, how much one unit of it adds to the mean."""
+    angle: float | None = None
+    """The size of a full turn."""
+    is_counter: bool = False
+    summary: Summary | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A variable or a token set. `table` has one axis per parent, in order, then one for its own states."""
+    """A variable or a token set. `table` has one axis per parent, in order, then one for its own states.
+
+    A numeric variable, or number, has `gaussian` in place of states and a table.
+    """
 
     name: str
     states: tuple[str, ...]
@@ -49,9 +78,12 @@ class Variable:
     then: Then | None = None
     otherwise: int | None = None
     """The state that it is taken to have had in a finished step with no report."""
+    gaussian: Gaussian | None = None
 
     def __post_init__(self) -> None:
-        if not self.states:
+        if self.gaussian:
+            self._check_gaussian(self.gaussian)
+        elif not self.states:
             raise ModelError(f"{self.name} has no states.", self.place)
         for kind, names in (("state", self.states), ("parent", self.parents)):
             if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -66,10 +98,20 @@ class Variable:
         if self.bins is None and (both := [code for code in self.missing if self.spelling.index(code) is not None]):
             raise ModelError(f"{both[0]!r} cannot be both a state of {self.name} and a missing-value code.", self.place)
 
+    def _check_gaussian(self, gaussian: Gaussian) -> None:
+        if not (gaussian.sd >= 1 / LARGEST).all():
+            raise ModelError(f"{self.name}'s sd must be above 0.", self.place)
+        if not all((np.abs(each) <= LARGEST).all() for each in (gaussian.mean, gaussian.sd, *gaussian.slopes.values())):
+            raise ModelError(f"{self.name}'s mean, sd and slopes must be within ±{LARGEST:g}.", self.place)
+
+    @property
+    def summary(self) -> Summary | None:
+        return self.gaussian.summary if self.gaussian else None
+
     @property
     def takes_numbers(self) -> bool:
         """Whether its readings are amounts, and not the names of states."""
-        return self.bins is not None
+        return self.bins is not None or self.gaussian is not None
 
     def is_measurement(self, number: float) -> bool:
         return self.limits[0] <= number <= self.limits[1] and number not in self._missing_numbers
@@ -98,6 +140,8 @@ class Variable:
         return (0 if self.table is None else self.table.size) + (self.then.table.size if self.then else 0)
 
     def no_such_state(self, state: object) -> str:
+        if self.gaussian:
+            return f"{self.name} is a number, so it has no state {state!r}."
         return f"{self.name} has no state {state!r}; its states are {listed(self.states)}."
 
 

@@ -4,7 +4,7 @@ A message is the logarithm of a weight for each joint state of the interface, of
 because a state that a year of reports has made all but impossible must still be there when a sure report names it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from math import inf
 
@@ -25,8 +25,14 @@ _UNDERFLOW = 1e-250
 class Transition:
     """Shared by all PIRs: it keeps nothing of theirs between calls."""
 
-    def __init__(self, slices: Slices, rules: Sequence[tuple[tuple[str, ...], Sequence[float]]]) -> None:
-        """`rules` are the scope and the log weights of each factor that rules put on every slice."""
+    def __init__(
+        self, slices: Slices, rules: Sequence[tuple[tuple[str, ...], Sequence[float]]], in_logs: Collection[str]
+    ) -> None:
+        """`rules` are the scope and the log weights of each factor that rules put on every slice.
+
+        The evidence on the variables `in_logs` is one likelihood, in logarithms.
+        """
+        self._in_logs = in_logs
         self._shape = slices.shape
         self.flat: Message = (0.0,) * (slices.shape[0] * slices.shape[1])
         self.network = Network(slices.transition, [*(scope for scope, _ in rules), *slices.scopes], joints=2)
@@ -83,7 +89,9 @@ class Transition:
             if name not in evidence:
                 inference.observe(name, None)
         for name, likelihoods in evidence.items():
-            if len(likelihoods) > 1:
+            if name in self._in_logs:
+                inference.observe_log(name, likelihoods[0])
+            elif len(likelihoods) > 1:
                 with np.errstate(divide="ignore"):
                     inference.observe_log(name, np.log(likelihoods).sum(axis=0).tolist())
             elif old.get(name) != likelihoods:

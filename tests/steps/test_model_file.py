@@ -152,7 +152,7 @@ EVEN = TWO + "table: [0.5, 0.5], "
         (entry(EVEN + "fresh: true, lasts: 1h"), 4, "both `fresh` and `lasts`"),
         (entry(EVEN + "becomes: {a: b}"), 4, "`becomes` goes with `lasts`"),
         (entry(TWO + "lasts: 1h, becomes: {a: a}"), 4, "never itself"),
-        (entry(TWO + "lasts: {a: 1h}"), 4, "needs a duration here for X=b"),
+        (entry(TWO + "lasts: {a: 1h}"), 4, "needs an entry here for X=b"),
         (entry(TWO + "lasts: {a: 1h, b: 0s}"), 4, "longer than 0"),
         (entry(TWO + "lasts: soon"), 4, "'soon' is not a duration"),
         (entry(TWO + "lasts: {a: 1h, b: forever}"), 4, "needs a table for its first step"),

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from stream.assess.address import IGNORED, Address, Key
 from stream.assess.compiled import Compiled
 from stream.assess.dynamics import IMPLIED_FLOOR
+from stream.assess.numeric import Evaluator, Heard, Memory
 from stream.assess.state import NEVER, Channel, State
-from stream.assess.state.journal import Slice
+from stream.assess.state.journal import Checkpoint, Slice
 from stream.model import Variable
 from stream.network.transition import Evidence
 
@@ -46,29 +47,46 @@ class SliceReader:
             and not (own and own.last_word(key))
         }
 
-    def finished(self, index: int, latest: Latest, own: Slice | None) -> tuple[Evidence, Latest]:
-        """The evidence in a slice that is over, and each channel's last word by its end."""
-        evidence: dict[str, tuple[tuple[float, ...], ...]] = {}
+    def finished(self, point: Checkpoint, own: Slice | None) -> tuple[Evidence, Latest, Memory]:
+        """The evidence in a slice that is over, each channel's last word by its end, and the numbers' memory then."""
+        index, latest = point.index, point.latest
         end = self._timing.start_of(index + 1)
         held = self.held(latest, own, end)
-        for key, report in ({**held, **own.counted} if own else held).items():
-            address = report.address
-            if (counted := address.counted(report.likelihood, self.level(index, address))) is not None:
-                evidence[key[1]] = (*evidence.get(key[1], ()), _implied(counted) if key in held else tuple(counted))
+        evidence, memory = self.evidence(index, {**held, **own.counted} if own else held, held, point.memory)
         if own:
             latest = self._after(latest, own, end)
         for variable in self._defaulting:
             if variable.name not in evidence and self._is_listening(variable, index, latest, end):
                 evidence[variable.name] = self._quiet[variable.name]
-        return evidence, latest
+        return evidence, latest, memory
 
-    def same_until(self, index: int, latest: Latest) -> int:
+    def evidence(
+        self, index: int, reports: Mapping[Key, Channel], held: Mapping[Key, Channel], memory: Memory
+    ) -> tuple[dict[str, tuple[tuple[float, ...], ...]], Memory]:
+        """That of a slice's reports, and the memory with them taken in."""
+        evidence: dict[str, tuple[tuple[float, ...], ...]] = {}
+        heard: dict[Evaluator, list[Heard]] = {}
+        for key, report in reports.items():
+            address, level = report.address, self.level(index, report.address)
+            if address.variable.gaussian:
+                heard.setdefault(self._compiled.evaluator_of[key[1]], []).append(report.heard_at(level))
+            elif (counted := address.counted(report.likelihood, level)) is not None:
+                evidence[key[1]] = (*evidence.get(key[1], ()), _implied(counted) if key in held else tuple(counted))
+        for evaluator, own in heard.items():
+            inputs = evaluator.inputs(chosen := evaluator.chosen(own), memory, index)
+            evidence[evaluator.node] = (evaluator.log_likelihood(inputs),)
+            memory = evaluator.remembering(memory, chosen, inputs, index)
+        return evidence, memory
+
+    def same_until(self, point: Checkpoint) -> int:
         """The first slice after this one whose evidence may differ, if neither has reports."""
-        expiries = [report.expires for report in latest.values()]
+        expiries = [report.expires for report in point.latest.values()]
         expiries += [self._first_expiry(variable) for variable in self._defaulting]
         changes = [self._timing.slice_of(time) for time in expiries]
+        if self._any_holds:  # a held number says something else once the summaries beside it have expired
+            changes += [self._timing.slice_of(trace.expires) + 1 for trace in point.memory.values()]
         changes += [edge for span in self._state.journal.spans for edge in (span.start, span.end or 0)]
-        return min([NEVER, *(change for change in changes if change > index)])
+        return min([NEVER, *(change for change in changes if change > point.index)])
 
     def _after(self, latest: Latest, own: Slice, end: int) -> Latest:
         words = {}

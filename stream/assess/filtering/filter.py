@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from stream.assess.compiled import Compiled
 from stream.assess.filtering.evidence import Latest, SliceReader
+from stream.assess.numeric import Memory
 from stream.assess.state import State
 from stream.assess.state.journal import Checkpoint
 from stream.network.transition import Evidence, Message
@@ -26,7 +27,8 @@ class Filter:
 
     @property
     def nbytes(self) -> int:
-        return len(self._known) * (150 + 32 * len(self._transition.flat))
+        traces = len(self._known[-1].memory) if self._known else 0
+        return len(self._known) * (150 + 32 * len(self._transition.flat) + 150 * traces)
 
     def forward_to(self, index: int) -> Checkpoint:
         """What all the slices before this one mean for it."""
@@ -37,8 +39,9 @@ class Filter:
         place = len(known) if known[-1].index <= index else bisect_right(known, index, key=_INDEX)
         point = known[place - 1]
         while point.index < index:
-            evidence, count, latest = self._run_from(point, index)
-            point = Checkpoint(point.index + count, self._transition.forward(point.message, evidence, count), latest)
+            evidence, count, latest, memory = self._run_from(point, index)
+            message = self._transition.forward(point.message, evidence, count)
+            point = Checkpoint(point.index + count, message, latest, memory)
             known.insert(place, point)
             place += 1
         return point
@@ -47,7 +50,7 @@ class Filter:
         """The finished slices from `start` up to `end`, as runs of so many that have the same evidence."""
         while start < end:
             point = self.forward_to(start)
-            evidence, count, _ = self._run_from(point, end)
+            evidence, count, *_ = self._run_from(point, end)
             yield point, evidence, count
             start += count
 
@@ -83,15 +86,12 @@ class Filter:
             bisect_right(self._known, start - 1, key=_INDEX) : bisect_right(self._known, end - 1, key=_INDEX)
         ]
 
-    def _run_from(self, point: Checkpoint, end: int) -> tuple[Evidence, int, Latest]:
-        """The evidence in this slice, how many in a row have the same, and the channels' last words after them."""
+    def _run_from(self, point: Checkpoint, end: int) -> tuple[Evidence, int, Latest, Memory]:
+        """The evidence in this slice, how many in a row have the same, and what is carried on after them."""
         index, coming = point.index, self._state.journal.slice_from(point.index)
         own = coming if coming and coming.index == index else None
-        evidence, latest = self.reader.finished(index, point.latest, own)
+        evidence, latest, memory = self.reader.finished(point, own)
         if own or end == index + 1:
-            return evidence, 1, latest
-        return (
-            evidence,
-            min(end, coming.index if coming else end, self.reader.same_until(index, latest)) - index,
-            latest,
-        )
+            return evidence, 1, latest, memory
+        count = min(end, coming.index if coming else end, self.reader.same_until(point)) - index
+        return evidence, count, latest, memory

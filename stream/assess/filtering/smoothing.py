@@ -134,7 +134,7 @@ class Smoother:
         counts: Counter[str] = Counter()
         reader = self._without_otherwise(self._compiled.model.network).filter.reader
         for point, evidence, count in self._runs if self._dynamics.defaulting else ():
-            reported, _ = reader.finished(point.index, point.latest, self._own(point.index))
+            reported, *_ = reader.finished(point, self._own(point.index))
             counts.update({name: count for name in evidence if name not in reported})
         return counts
 

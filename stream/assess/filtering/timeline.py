@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from math import inf
 
+from msgspec.structs import replace
+
 from stream.assess.address import DISCOUNTED, IGNORED, Key
 from stream.assess.beliefs import Beliefs, Moment
 from stream.assess.compiled import Compiled
-from stream.assess.dynamics import IMPLIED_FLOOR
 from stream.assess.filtering.filter import Filter
 from stream.assess.state import Channel, Stance, State
 from stream.assess.state.journal import Span
@@ -69,7 +70,7 @@ class Timeline:
             return
         self._fold(own.index)
         held = {key: report for key, report in old.held.items() if key not in keys} if old.held else old.held
-        self._beliefs.show(Moment(old.before, {**held, **own.counted} if held else own.counted, held), keys)
+        self._beliefs.show(replace(old, reports={**held, **own.counted} if held else own.counted, held=held), keys)
 
     def show_future(self, index: int) -> None:
         """As it will be at the start of this slice, if nothing is reported until then."""
@@ -83,10 +84,10 @@ class Timeline:
         point, own = self.filter.forward_to(index), self._state.journal.slice_from(index)
         own = own if own and own.index == index else None
         moment = self._moment(index, self.timing.start_of(index + 1))
-        finished, _ = self.filter.reader.finished(index, point.latest, own)
-        reported = {key[1] for key in moment.reports}
+        finished, *_ = self.filter.reader.finished(point, own)
+        reported = {self._compiled.node_of(key[1]) for key in moment.reports}
         quiet = {name: each[0] for name, each in finished.items() if name not in reported}
-        self._beliefs.show(Moment(moment.before, moment.reports, moment.held, after, quiet))
+        self._beliefs.show(replace(moment, after=after, quiet=quiet))
         then = {key: self.filter.reader.level(index, report.address) for key, report in moment.reports.items()}
         self.shown, self._visit = index, ExitStack()
         now = self._state.levels.level
@@ -102,17 +103,8 @@ class Timeline:
         return Moment(self._transition.forward(self.filter.forward_to(self.shown - 1).message, {}))
 
     def present_evidence(self) -> Evidence:
-        present = self.present
-        moment, evidence = (
-            self._moment(present, self._state.clock.standing_from),
-            dict[str, tuple[tuple[float, ...], ...]](),
-        )
-        for key, report in moment.reports.items():
-            counted = report.address.counted(report.likelihood, self.filter.reader.level(present, report.address))
-            if counted is not None:
-                floor = IMPLIED_FLOOR if key in moment.held else 0.0
-                evidence[key[1]] = (*evidence.get(key[1], ()), tuple(weight or floor for weight in counted))
-        return evidence
+        moment = self._moment(self.present, self._state.clock.standing_from)
+        return self.filter.reader.evidence(moment.index, moment.reports, moment.held, moment.memory)[0]
 
     def first_impossible(self) -> int | None:
         """The earliest finished slice in the journal whose evidence cannot follow what came before."""
@@ -158,11 +150,11 @@ class Timeline:
         self.show_present()
 
     def _wanted_spans(self, stances: Mapping[Key, Stance]) -> dict[tuple[Key, int], bool]:
-        names = self._compiled.model.names
+        names = self._compiled.model.variables
         return {
             (key, level): True
             for key, stance in stances.items()
-            if key[0] is not None and names[key[1]].changes
+            if key[0] is not None and key[1] in names and names[key[1]].changes
             for level, reason in ((DISCOUNTED, stance.grounds), (IGNORED, stance.fault))
             if reason
         }
@@ -186,7 +178,7 @@ class Timeline:
         own = own if own and own.index == index else None
         counted = own.counted if own else {}
         held = self.filter.reader.held(point.latest, own, until)
-        return Moment(point.message, {**held, **counted} if held else counted, held)
+        return Moment(point.message, {**held, **counted} if held else counted, held, index=index, memory=point.memory)
 
     def _end_visit(self) -> None:
         if self._visit:

@@ -8,8 +8,9 @@ from stream.assess.health.diagnosis import diagnose
 from stream.assess.health.drift import BASE_WINDOWS, CONFIRM
 from stream.assess.health.jitter import JITTER_WINDOW, STEP_CAP
 from stream.assess.health.monitor import Monitor
+from stream.assess.health.residual import Residual
 from stream.assess.health.vote import Dissent, is_unexpected
-from stream.assess.health.witnesses import Witnesses, contrast, unvouched
+from stream.assess.health.witnesses import Witnesses, blamable, contrast, unvouched
 
 __all__ = [
     "BASE_WINDOWS",
@@ -18,7 +19,9 @@ __all__ = [
     "STEP_CAP",
     "Dissent",
     "Monitor",
+    "Residual",
     "Witnesses",
+    "blamable",
     "contrast",
     "diagnose",
     "is_unexpected",

@@ -13,6 +13,8 @@ TOGETHER = 40
 
 def diagnose(monitor: Monitor, others: Iterable[Monitor], was_faulty: bool) -> tuple[Monitor, Fault | None]:
     """The channel's fault, given the monitors of the PIR's other channels, and its own with any excuse noted."""
+    if monitor.residual.is_off:  # the other sensors have already had their say
+        return monitor, monitor.symptom
     if monitor.symptom is None or monitor.excused:
         return monitor, None
     others = list(others)

@@ -7,6 +7,7 @@ from stream.assess.address import Claim
 from stream.assess.health.drift import Drift
 from stream.assess.health.flatline import Flatline
 from stream.assess.health.jitter import Jitter
+from stream.assess.health.residual import Residual
 from stream.assess.health.vote import Dissent
 from stream.messages.events import Fault
 from stream.messages.times import SECOND
@@ -36,17 +37,27 @@ class Monitor(Struct, array_like=True, gc=False):
     """The content of the last reading before the symptom's first signs."""
     began: float | None = None
     """When those came."""
+    residual: Residual = field(default_factory=Residual)
 
-    def after(self, time: float, claim: Claim, contradicted: bool, checks: Checks) -> "Monitor":
-        """A copy that has taken in one more reading."""
+    def after(
+        self, time: float, claim: Claim, contradicted: bool, checks: Checks, implied: tuple[float, float] | None = None
+    ) -> "Monitor":
+        """A copy that has taken in one more reading. `implied` is its distance from the others' word, and its error."""
         value, ttl = claim.value, claim.address.ttl
-        detectors = replace(self.flatline), replace(self.jitter), replace(self.drift), replace(self.dissent)
-        new = Monitor(time, self.pace, *detectors, self.symptom, self.onset, self.excused, self.sound, self.began)
+        new = replace(self, time=time, flatline=replace(self.flatline), jitter=replace(self.jitter))
+        new.drift, new.dissent = replace(self.drift), replace(self.dissent)
         if ttl is not None and time - self.time > ttl / SECOND:
             new.drift.restart(keep_jump=True)  # the process may have gone anywhere in the silence
         else:
             new.pace += (time - self.time - self.pace) / 8
         symptom = None if value is None else new._examine(max(-LARGEST, min(value, LARGEST)), checks)
+        if implied and value is not None and checks.deviation:
+            new.residual = replace(self.residual)
+            new.residual.update(value, time, *implied, checks.deviation)
+        if new.residual.is_off and checks.deviation:
+            symptom = symptom or self.symptom or ("drifting" if new.residual.is_one_sided else "noisy")
+        elif new.residual.is_off:  # the model has changed
+            new.residual = Residual()
         if (limit := checks.outvoted_after) and new.dissent.update(contradicted, limit, self.symptom == "outvoted"):
             symptom = symptom or "outvoted"
         if limit and not self.dissent.count:
@@ -59,10 +70,14 @@ class Monitor(Struct, array_like=True, gc=False):
                 new.onset = new.flatline.since if symptom == "stuck" else time
             if symptom and (self.symptom is None or self.excused):
                 new.sound, new.began = new._before(symptom), new._since(symptom)
+        if new.residual.is_off and self.excused and new.excused:
+            new.excused, new.sound, new.began = False, new._before(None), new._since(None)
         return new
 
     def describe(self, checks: Checks) -> str:
         """Why it has its symptom, as a clause."""
+        if self._is_residual(self.symptom):
+            return self.residual.describe()
         match self.symptom:
             case "stuck":
                 return self.flatline.describe()
@@ -72,15 +87,22 @@ class Monitor(Struct, array_like=True, gc=False):
                 return self.dissent.describe()
         return self.drift.describe(checks)
 
-    def _before(self, symptom: Fault) -> str | None:
+    def _is_residual(self, symptom: Fault | None) -> bool:
+        return self.residual.is_off and symptom != "stuck"
+
+    def _before(self, symptom: Fault | None) -> str | None:
         if symptom == "outvoted":
             return self.dissent.before
-        value = {"stuck": self.flatline.before, "noisy": self.jitter.before}.get(symptom, self.drift.before)
+        value = self._detector(symptom).before
         return None if value is None else f'{{"value":{value!r}}}'
 
-    def _since(self, symptom: Fault) -> float | None:
-        since = {"stuck": self.flatline.since, "noisy": self.jitter.since, "outvoted": self.dissent.since}
-        return since.get(symptom, self.drift.since) or None
+    def _since(self, symptom: Fault | None) -> float | None:
+        return (self.dissent if symptom == "outvoted" else self._detector(symptom)).since or None
+
+    def _detector(self, symptom: Fault | None) -> Residual | Flatline | Jitter | Drift:
+        if self._is_residual(symptom):
+            return self.residual
+        return self.flatline if symptom == "stuck" else self.jitter if symptom == "noisy" else self.drift
 
     def _examine(self, value: float, checks: Checks) -> Fault | None:
         """The symptom that its own numbers show."""

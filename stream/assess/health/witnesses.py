@@ -31,13 +31,14 @@ def unvouched(model: Model) -> list[str]:
     """The sensors that the others cannot vouch for: only their own numbers can show that they are broken.
 
     A sensor is a variable that `sources` names, or one with no children that no rule concludes. It is vouched for if,
-    on something that it reflects, its witnesses together are wrong at most twice as often as it is.
+    on something that it reflects, its witnesses together are wrong at most twice as often as it is. A number is
+    vouched for by the others in its cluster, if there are two.
     """
     causes = {parent for variable in model.network.values() for parent in variable.parents}
     causes.update(name for rule in model.rules for name in rule.conclusion or ())
-    sensors = {
-        each for each in model.variables if each != model.target and (each in model.sources or each not in causes)
-    }
+    causes.update(name for cluster in model.clusters for name in cluster.scope)
+    with_states = model.variables.keys() - model.numbers.keys()
+    sensors = {each for each in with_states if each != model.target and (each in model.sources or each not in causes)}
     clarity = _clarities(model)
     witnesses: dict[str, dict[str, float]] = {}
     for name in sensors:
@@ -51,16 +52,22 @@ def unvouched(model: Model) -> list[str]:
         doubts = [1 - clear for other, clear in witnesses.get(cause, {}).items() if other != name]
         return bool(doubts) and prod(doubts) <= max(2 * (1 - clarity[name][cause]), 0.1) + 1e-9
 
-    return [
-        name
-        for name in model.variables
-        if name in sensors and not any(is_covered(name, cause) for cause in clarity[name])
-    ]
+    alone = {name for name in sensors if not any(is_covered(name, cause) for cause in clarity[name])}
+    for cluster in model.clusters:
+        reported = [member.name for member in cluster.members if not member.summary]
+        alone.update(() if blamable(len(reported)) else reported)
+    return [name for name in model.variables if name in alone]
+
+
+def blamable(reported: int) -> int:
+    """How many of a cluster's numbers may be ignored on the word of the others. Against one there is no majority."""
+    return min((reported - 1) // 2, max(2, reported // 8))
 
 
 def _clarities(model: Model) -> Mapping[str, Mapping[str, float]]:
     """By variable, then by cause. Each is its own cause, and those in one rule are one another's."""
     clarity: dict[str, dict[str, float]] = {name: {name: 1.0} for name in model.names}
+    clarity |= {name: {} for name in model.numbers}
     for name in parents_first(model.network):
         variable, own = model.network[name], clarity[name]
         assert variable.table is not None

@@ -53,9 +53,9 @@ class Check(ABC):
     def candidates(self) -> list[Key]:
         """What may be revised: the defaults that the network or the rules could link to the checked variable."""
         compiled, model, group = self.context.compiled, self.context.model, self.context.compiled.logic.group
-        if self.variable in model.network:
-            observed = [channel.variable for channel in self.beliefs.reports()]
-            inside = compiled.network.relevant(self.variable, observed)
+        if self._is_in_network:
+            observed = [compiled.node_of(channel.variable) for channel in self.beliefs.reports()]
+            inside = compiled.network.relevant(compiled.node_of(self.variable), observed)
             outside = {group(scope[0]) for scope in compiled.logic.blocks}
         else:
             inside, outside = (), {group(self.variable)}
@@ -69,11 +69,15 @@ class Check(ABC):
         """The variance of belief in the checked variable, with each candidate's states equally likely."""
         network = self.context.model.network
         inside = [name for source, name in keys if source is None and name in network]
-        known = dict(zip(inside, self._in_network(inside), strict=True)) if self.variable in network and inside else {}
+        known = dict(zip(inside, self._in_network(inside), strict=True)) if self._is_in_network and inside else {}
         return [known[key[1]] if key[0] is None and key[1] in known else self._by_supposing(key) for key in keys]
 
+    @property
+    def _is_in_network(self) -> bool:
+        return self.variable in self.context.model.network or self.variable in self.context.model.numbers
+
     def _in_network(self, names: list[str]) -> list[float]:
-        return self.beliefs.sensitivities(self.variable, names, None, own_report=False)
+        return self.beliefs.sensitivities(self.context.compiled.node_of(self.variable), names, None, own_report=False)
 
     def _watched(self) -> Sequence[float] | None:
         """The numbers whose variance is the sensitivity."""
@@ -190,23 +194,26 @@ class Distance(Check):
 
     def __init__(self, context: Context, source: str | None, variable: str) -> None:
         super().__init__(context, source, variable)
-        self.limit = context.model.limits.distance
+        limits = context.model.limits
+        self.limit = limits.deviation if variable in context.model.numbers else limits.distance
         channel = context.beliefs.report((source, variable)) or context.state.channels.get((source, variable))
-        counts = channel and channel.stands and context.level((source, variable)) != IGNORED
-        self._report = (channel.address, channel.likelihood) if channel and counts else None
+        self._report = channel if channel and channel.stands and context.level(channel.key) != IGNORED else None
 
     def value(self) -> float:
-        if self._report is None:
+        if (report := self._report) is None:
             return 0.0
-        predicted = self.beliefs.predicted(self._report[0])
-        return inf if predicted is None else distance(predicted, self._report[1])
+        if report.address.variable.gaussian:
+            expected = self.beliefs.expected({self.variable: report.value}).get(self.variable)
+            return (expected.distance or 0.0) if expected else 0.0 if self.beliefs.possible() else inf
+        predicted = self.beliefs.predicted(report.address)
+        return inf if predicted is None else distance(predicted, report.likelihood)
 
     def describe(self, value: float) -> str:
         report = f"the report on {self.variable}" + (f" from {self.source}" if self.source != self.variable else "")
         return f"{report} was {value:.3g} from its prediction, beyond {self.limit:g}"
 
     def _watched(self) -> Sequence[float] | None:
-        return self._report and self.beliefs.predicted(self._report[0])
+        return self.beliefs.predicted(self._report.address) if self._report else None
 
 
 def check_of(ground: Ground, context: Context) -> Check:

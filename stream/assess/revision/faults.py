@@ -8,6 +8,7 @@ from stream.assess.address import DISCOUNTED, IGNORED, RETRACTED, Claim
 from stream.assess.context import Context
 from stream.assess.health import Monitor, diagnose, is_unexpected
 from stream.assess.revision.consistency import make_possible, pass_conflict_checks
+from stream.assess.revision.residuals import Implied, implied_by_others
 from stream.assess.revision.reviser import Reviser
 from stream.assess.state import Channel, Loss
 from stream.assess.step import Step
@@ -26,6 +27,7 @@ def judge_health(reviser: Reviser, step: Step) -> None:
     if step.cause != "report":
         return
     stances, channels = reviser.context.state.levels.stances, reviser.context.state.channels
+    implied = implied_by_others(reviser.context, step.claims) if reviser.context.model.clusters else {}
     for claim in step.claims:
         if step.withdrawn and claim.content == RETRACTED:
             continue
@@ -34,7 +36,7 @@ def judge_health(reviser: Reviser, step: Step) -> None:
         if claim.invalid is not None:
             _judge_invalid(reviser, claim)
         elif claim.address.settings.health:
-            _judge(reviser, claim)
+            _judge(reviser, claim, implied.get(claim.key[1]))
         elif claim.key in stances and stances[claim.key].fault:
             _take_back(reviser, claim)
 
@@ -47,13 +49,16 @@ def _judge_invalid(reviser: Reviser, claim: Claim) -> None:
         _set_fault(reviser, claim, "invalid", why)
 
 
-def _judge(reviser: Reviser, claim: Claim) -> None:
+def _judge(reviser: Reviser, claim: Claim, implied: Implied | None) -> None:
     context, key, checks = reviser.context, claim.key, claim.address.settings.checks
     state = context.state
     channel, had = state.channels[key], state.levels.stance(key).fault
     time = channel.time / SECOND
-    contradicted = checks.outvoted_after is not None and _is_contradicted(context, claim, checks.tolerance)
-    monitor = (channel.monitor or Monitor(time)).after(time, claim, contradicted, checks)
+    if claim.address.variable.gaussian:
+        contradicted = implied is not None and implied[0] > context.model.limits.deviation
+    else:
+        contradicted = checks.outvoted_after is not None and _is_contradicted(context, claim, checks.tolerance)
+    monitor = (channel.monitor or Monitor(time)).after(time, claim, contradicted, checks, implied)
     monitor, fault = diagnose(monitor, _other_monitors(context, claim), was_faulty=had not in (None, "invalid"))
     if fault and fault != had:
         _set_fault(reviser, claim, fault, monitor.describe(checks))

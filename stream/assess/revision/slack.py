@@ -45,7 +45,7 @@ def _is_news(claim: Claim, context: Context) -> bool:
         return claim.likelihood is not None or (latest is not None and latest.stands)
     if latest.content == claim.content and not claim.address.variable.changes:  # there, repeats add up
         return False
-    if context.state.levels.unexplained:
+    if context.state.levels.unexplained or claim.address.variable.gaussian:
         return True
     if latest.content.partition(_CONFIDENCE)[0] == claim.content.partition(_CONFIDENCE)[0]:  # saves reading it again
         return False
@@ -58,6 +58,8 @@ def _reach(claim: Claim, context: Context) -> float:
     variable, latest = claim.address.variable, channels.get(claim.key)
     if latest and latest.stands and latest.content == claim.content:
         return 0.0
+    if variable.gaussian:
+        return inf
     level, flat = context.level(claim.key), [1.0] * len(variable.states)
     old = claim.address.counted(latest.likelihood if latest and latest.stands else None, level) or flat
     new = claim.address.counted(claim.likelihood, level) or flat

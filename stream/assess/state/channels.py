@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+import orjson
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from stream.assess.address import RETRACTED, Address, Claim, Key
+from stream.assess.address import DISCOUNTED, IGNORED, RETRACTED, Address, Claim, Key
 from stream.assess.health import Monitor
+from stream.assess.numeric import Heard
 from stream.assess.report import Report
 from stream.assess.state.clock import NEVER
 
@@ -68,6 +70,11 @@ class Channel(Struct, frozen=True, eq=False, gc=False):
         return self.address.likelihood_of(self.content)
 
     @property
+    def value(self) -> float:
+        """Of a report that gives one."""
+        return float(orjson.loads(self.content)["value"])
+
+    @property
     def expires(self) -> int:
         ttl = self.address.ttl
         return self.time + ttl if ttl is not None and (self.stands or self.invalid) else NEVER
@@ -79,6 +86,12 @@ class Channel(Struct, frozen=True, eq=False, gc=False):
     @property
     def dated(self) -> int:
         return self.time + self.ahead
+
+    def heard_at(self, level: int) -> Heard:
+        """Of a report on a number."""
+        address = self.address
+        trust = round(address.settings.reliability, 9) if level == DISCOUNTED else float(level != IGNORED)
+        return Heard(address.key[1], address.source, self.time, self.expires, self.value, trust)
 
     def lost_at(self, step: int) -> Loss | None:
         return self.loss or (Loss(step, self.content) if self.stands else None)

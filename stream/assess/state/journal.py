@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stream.assess.address import Key
+from stream.assess.numeric import Memory
 from stream.assess.state.channels import Channel
 
 KEPT_IN_SLICE = 16
@@ -70,6 +71,8 @@ class Checkpoint(Struct, frozen=True, eq=False):
     """None before the PIR's first slice."""
     latest: Mapping[Key, Channel] = {}
     """The last word of each channel that `holds`, or whose variable has `otherwise`."""
+    memory: Memory = {}
+    """Of the numbers' readings."""
 
 
 class Span(Struct, frozen=True, array_like=True):

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from stream.assess.dynamics import Dynamics
+from stream.assess.numeric import Trace
 from stream.assess.state.channels import Channel, StoredChannel
 from stream.assess.state.journal import Checkpoint, Journal, Span
 from stream.model import Variable
@@ -27,6 +28,8 @@ class StoredJournal(Struct):
     latest: list[StoredChannel]
     reports: list[StoredChannel]
     spans: list[Span]
+    memory: list[tuple[str, str, Trace]] = []
+    """Each trace's name, and what it is a trace of."""
 
     @classmethod
     def of(cls, journal: Journal, dynamics: Dynamics) -> "StoredJournal | None":
@@ -47,6 +50,7 @@ class StoredJournal(Struct):
                 for report in reports
             ],
             [_converted(span, start_of) for span in journal.spans],
+            [(name, dynamics.traces[name], trace) for name, trace in point.memory.items()],
         )
 
     def journal(self, dynamics: Dynamics, read: Callable[[Sequence[StoredChannel]], Iterable[Channel]]) -> Journal:
@@ -54,7 +58,8 @@ class StoredJournal(Struct):
         slice_of = dynamics.timing.slice_of
         message = None if self.message is None else self._message_for(dynamics, self.message)
         start = slice_of(self.began if message is None else self.start)
-        checkpoint = Checkpoint(start, message, {report.key: report for report in read(self.latest)})
+        memory = {name: trace for name, meaning, trace in self.memory if dynamics.traces.get(name) == meaning}
+        checkpoint = Checkpoint(start, message, {report.key: report for report in read(self.latest)}, memory)
         journal = Journal(checkpoint, self.began, (), tuple(_converted(span, slice_of) for span in self.spans))
         for report in read(self.reports):
             journal.add(max(slice_of(report.time), start), report)

@@ -1,0 +1,44 @@
+"""The detector of a sensor that is offset or drifting: its readings stay far from what the other sensors imply."""
+
+from msgspec import Struct
+
+WINDOW = 8
+CAP = 3
+"""A reading counts for at most this many times the limit, so that it takes three to find a fault."""
+_RELEASE = 0.7
+"""As a share of the limit."""
+
+
+class Residual(Struct, array_like=True, gc=False):
+    average: float = 0.0
+    """An exponential average of its readings' distances, in standard deviations."""
+    off: float = 0.0
+    """The same for how far they were above what was expected, in the sensor's unit,"""
+    size: float = 0.0
+    """and for how far on either side."""
+    before: float | None = None
+    """The last number that came while the average was under half the limit."""
+    since: float = 0.0
+    """When the next reading came, in seconds."""
+    is_off: bool = False
+
+    @property
+    def is_one_sided(self) -> bool:
+        return abs(self.off) > self.size / 2
+
+    def update(self, value: float, time: float, distance: float, off: float, limit: float) -> None:
+        was_calm = self.average < limit / 2 and distance < limit
+        average = self.average + (min(distance, CAP * limit) - self.average) / WINDOW
+        self.average = min(average, 1.3 * limit)  # so that recovery is no slower after a gross fault
+        self.off += (off - self.off) / WINDOW
+        self.size += (abs(off) - self.size) / WINDOW
+        if was_calm:
+            self.before, self.since = value, 0.0
+        elif not self.since:
+            self.since = time
+        self.is_off = average > (_RELEASE * limit if self.is_off else limit)
+
+    def describe(self) -> str:
+        if self.is_one_sided:
+            return f"it keeps reading {'above' if self.off > 0 else 'below'} what the other sensors imply"
+        return "it keeps reading far from what the other sensors imply, on both sides"

@@ -1,0 +1,204 @@
+"""From the reports on a cluster of numbers to what its inference takes, and back to the sensors' own units.
+
+A cluster enters the network through a *node*: a variable with one state for each joint state of the cluster's parents.
+The readings are a likelihood on it. Earlier readings reach a slice only through the *memory* that the filter carries.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from math import remainder
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from stream.model import Model, Variable
+from stream.model.clusters import Cluster
+from stream.model.variable import Summary
+from stream.network import rounded
+from stream.network.gaussian import ClusterInference, Inputs
+
+_LARGEST = 1e60
+"""Readings are clipped to this, so that their squares stay finite."""
+
+
+class Heard(Struct, frozen=True, gc=False):
+    """A report on a number."""
+
+    name: str
+    source: str
+    time: int
+    expires: int
+    value: float
+    trust: float
+    """1 at its word, 0 if it is ignored, and its source's reliability if it is discounted."""
+
+
+class Trace(Struct, frozen=True, array_like=True, gc=False):
+    """What is remembered of a number's earlier readings: a summary of them, or a counter's last total."""
+
+    value: float
+    count: int
+    """How many went into it."""
+    time: int
+    """Of the latest."""
+    expires: int
+
+
+Chosen = Mapping[str, Heard]
+"""By number, the report that stands for it."""
+Memory = Mapping[str, Trace]
+"""By the name of the summary or the counter."""
+
+
+class Expectation(NamedTuple):
+    mean: float
+    sd: float
+    off: float | None
+    """The reading less the mean. None without a reading."""
+    distance: float | None
+
+
+def with_nodes(model: Model) -> Model:
+    nodes = {}
+    for cluster in model.clusters:
+        cases = len(cluster.means)
+        table = np.eye(cases).reshape(*(len(model.variables[name].states) for name in cluster.scope), cases)
+        states, changes = tuple(map(str, range(cases))), cluster.members[0].changes
+        nodes[cluster.node] = Variable(cluster.node, states, cluster.scope, table, changes=changes)
+    return replace(model, variables={**model.variables, **nodes}) if nodes else model
+
+
+class Evaluator:
+    def __init__(self, model: Model, cluster: Cluster) -> None:
+        self.node = cluster.node
+        self.places = {member.name: place for place, member in enumerate(cluster.members)}
+        self._inference = ClusterInference(cluster)
+        self.reported = [member.name for member in cluster.members if not member.summary]
+        self.log_likelihood = self._inference.log_likelihood
+        self._timing = model.timing
+        self._summaries = {member.name: member.summary for member in cluster.members if member.summary}
+        self._counters = dict.fromkeys(
+            each.name for each in cluster.members if each.gaussian and each.gaussian.is_counter
+        )
+        self._turns = {each.name: each.gaussian.angle for each in cluster.members if each.gaussian}
+
+    def chosen(self, heard: Iterable[Heard]) -> Chosen:
+        """Of several sources' readings of one number, the latest that is not ignored."""
+        chosen: dict[str, Heard] = {}
+        for each in heard:
+            rival = chosen.setdefault(each.name, each)
+            if rival is not each and (each.trust > 0, each.time, each.source) > (
+                rival.trust > 0,
+                rival.time,
+                rival.source,
+            ):
+                chosen[each.name] = each
+        return chosen
+
+    def inputs(self, chosen: Chosen, memory: Memory, index: int) -> Inputs:
+        """An average is unknown once its last reading has expired, and while its subject is ignored."""
+        values, trusts, places = [0.0] * len(self.places), [0.0] * len(self.places), self.places
+        for name, heard in chosen.items():
+            if heard.trust and (amount := self._amount(name, heard.value, memory, index)) is not None:
+                values[places[name]], trusts[places[name]] = amount, heard.trust
+        start = self._start_of(index)
+        for name, summary in self._summaries.items():
+            trace, own = memory.get(name), chosen.get(summary.subject)
+            if trace and (summary.is_baseline or (trace.expires >= start and (own is None or own.trust))):
+                values[places[name]], trusts[places[name]] = trace.value, 1.0
+        return Inputs(tuple(values), tuple(trusts))
+
+    def summaries_in(self, inputs: Inputs) -> dict[str, float]:
+        return {name: inputs.values[self.places[name]] for name in self._summaries if inputs.trust[self.places[name]]}
+
+    def remembering(self, memory: Memory, chosen: Chosen, inputs: Inputs, index: int) -> Memory:
+        """The memory after a slice. A reading that is only held over from an earlier one is not taken in again."""
+        if not (self._summaries or self._counters):
+            return memory
+        after, start = dict(memory), self._start_of(index)
+        for name, summary in self._summaries.items():
+            if (heard := chosen.get(summary.subject)) is None:
+                continue
+            if inputs.trust[place := self.places[heard.name]] and heard.time >= start:
+                old = memory[name] if inputs.trust[self.places[name]] else None
+                after[name] = _summarised(old, inputs.values[place], heard, summary, self._turns[name])
+            elif not (heard.trust or summary.is_baseline):
+                after.pop(name, None)
+        for name in self._counters:
+            if (heard := chosen.get(name)) and heard.trust and heard.time >= start:
+                after[name] = Trace(_clipped(heard.value), 1, heard.time, heard.expires)
+        return after
+
+    def expected(
+        self,
+        inputs: Inputs,
+        prior: Sequence[float],
+        readings: Mapping[str, float | None],
+        memory: Memory,
+        index: int,
+        by_level: bool,
+    ) -> dict[str, Expectation]:
+        """For those of the readings that are this cluster's. A counter is left out while it has no earlier total."""
+        reported = len(self.reported)
+        amounts = {
+            name: None if value is None else self._amount(name, value, memory, index)
+            for name, value in readings.items()
+            if self.places.get(name, reported) < reported
+        }
+        tested = [0.0] * reported
+        for name, amount in amounts.items():
+            tested[self.places[name]] = amount or 0.0
+        inputs = self._inference.by_level(inputs) if by_level else inputs
+        means, sds, distances = (each.tolist() for each in self._inference.predict(inputs, prior, tested))
+        found = {}
+        for name, amount in amounts.items():
+            place, turn = self.places[name], self._turns[name]
+            mean, sd, off = means[place], sds[place], (amount or 0) - means[place]
+            if turn:
+                mean, off = mean % turn, remainder(off, turn)
+            if name in self._counters:
+                if (last := self._last_total(name, memory, index)) is None:
+                    continue
+                total, steps = last
+                mean, sd, off = total + mean * steps, sd * steps, off * steps
+            checked = (None, None) if amount is None else (_signed(off), rounded(distances[place]))
+            found[name] = Expectation(_signed(mean), rounded(sd), *checked)
+        return found
+
+    def _amount(self, name: str, value: float, memory: Memory, index: int) -> float | None:
+        """What the model describes: the reading, or a counter's increase in a step. A fall is a reset."""
+        value = _clipped(value)
+        if name not in self._counters:
+            return value
+        last = self._last_total(name, memory, index)
+        return None if last is None or value < last[0] else (value - last[0]) / last[1]
+
+    def _last_total(self, name: str, memory: Memory, index: int) -> tuple[float, int] | None:
+        """And how many steps ago it was."""
+        assert self._timing
+        trace = memory.get(name)
+        if trace is None or trace.expires < self._start_of(index):
+            return None
+        return trace.value, max(index - self._timing.slice_of(trace.time), 1)
+
+    def _start_of(self, index: int) -> int:
+        return self._timing.start_of(index) if self._timing else 0
+
+
+def _summarised(old: Trace | None, amount: float, heard: Heard, summary: Summary, turn: float | None) -> Trace:
+    """The plain mean of the first `over` readings. After those a baseline stays, and an average moves by 1/`over`."""
+    if old is None:
+        return Trace(amount, 1, heard.time, heard.expires)
+    if summary.is_baseline and old.count >= summary.over:
+        return old
+    count, change = min(old.count + 1, summary.over), amount - old.value
+    return Trace(old.value + (remainder(change, turn) if turn else change) / count, count, heard.time, heard.expires)
+
+
+def _clipped(value: float) -> float:
+    return value if -_LARGEST < value < _LARGEST else _LARGEST if value > 0 else -_LARGEST
+
+
+def _signed(number: float) -> float:
+    return rounded(number) if number >= 0 else -rounded(-number)
