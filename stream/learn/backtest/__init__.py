@@ -1,5 +1,5 @@
-"""A model scored on labelled history, beside the same network with no truth maintenance."""
+"""A model's alerts and answers scored on history, beside the same network with no truth maintenance."""
 
-from stream.learn.backtest.evaluation import Backtest, backtest
+from stream.learn.backtest.run import Backtest, backtest, backtest_log
 
-__all__ = ["Backtest", "backtest"]
+__all__ = ["Backtest", "backtest", "backtest_log"]

@@ -1,33 +1,31 @@
-"""What a model believes after each row: with truth maintenance, and without."""
+"""What a model believes after each row: with truth maintenance, without it, and with no sensors at all."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from stream.assess import Assessor
-from stream.learn.backtest.case import WITHDRAWN, Case, Floats, carried, states_of
-from stream.messages.events import BeliefUpdate, Event, RevisedDefault
-from stream.messages.quality import NO_READING
-from stream.messages.times import format_time
-from stream.model import Model, Variable
-from stream.model.settings import Limits
+from stream.learn.backtest.case import Case, Floats, carried, states_of
+from stream.learn.backtest.feeds import Advance, feed
+from stream.learn.backtest.paging import Pager
+from stream.messages.events import BeliefUpdate, RevisedDefault
+from stream.model import Model
+from stream.model.settings import Alert, Limits
 
-Advance = Callable[[int], None]
-"""Told how many more rows are done."""
-
-_ROWS_AT_ONCE = 1024
 _MESSAGES = 200  # revisions whose words are kept
+
+_Level = tuple[str, str | None, str]
 
 
 class Aside(NamedTuple):
     """Rows during which a channel, or a declared default, was off its starting level."""
 
     variable: str
-    is_source: bool
+    source: str | None
+    """None for a default."""
     level: str
     start: int
     stop: int
@@ -37,6 +35,7 @@ class Aside(NamedTuple):
 class Answers:
     beliefs: Floats
     """A row per row, and a column per state of the target."""
+    pager: Pager = field(default_factory=Pager)
     aside: list[Aside] = field(default_factory=list)
     revised_rows: list[int] = field(default_factory=list)
     revisions: list[tuple[int, RevisedDefault]] = field(default_factory=list)
@@ -44,99 +43,82 @@ class Answers:
     rejected: Counter[str] = field(default_factory=Counter)
 
 
-def maintained(case: Case, advance: Advance) -> Answers:
-    """The model as it would run, given each row as one report."""
-    assessor = Assessor(_watching_target(case))
-    answers = Answers(_unknown(case, len(case.times)))
-    for rows in case.subjects.values():
-        since: dict[tuple[str, bool, str], int] = {}
-        for row, report in _reports(case, case.readings, rows, advance):
-            for event in assessor.post(report, f"row:{row + 1}"):
-                _record(event, row, case, answers, since)
-        answers.aside += [Aside(*key, start, rows.stop) for key, start in since.items()]
-        assessor.forget(case.model.name)
-    answers.beliefs = _filled(answers.beliefs, case)
-    return answers
+def maintained(case: Case, candidates: Sequence[Alert], advance: Advance) -> Answers:
+    """The model as it would run, with the `candidates` beside its own alerts."""
+    return _answers(case, replace(case.model, alerts=(*case.model.alerts, *candidates)), advance)
 
 
 def plain(case: Case, advance: Advance) -> Floats:
-    """The beliefs of the same network when each reading stands until it is replaced or withdrawn, with no revision.
-
-    It has no memory, so each combination of states is assessed only once.
-    """
+    """The beliefs of the same network when every reading is believed, and nothing is revised."""
+    model = _unmaintained(case.model)
+    if case.log or model.timing or not all(model.variables[name].states for name in case.readings):
+        return _answers(case, model, advance).beliefs
+    # The answer depends only on the states that stand, so each combination of them is assessed once.
     standing = {name: carried(values, case.subjects) for name, values in case.readings.items()}
     combinations = np.zeros(len(case.times), np.int64)
     for name, values in standing.items():
-        variable = case.model.variables[name]
+        variable = model.variables[name]
         combinations = pd.factorize(combinations * (len(variable.states) + 1) + states_of(values, variable) + 1)[0]
     examples = np.unique(combinations, return_index=True)[1]
-    distinct = {name: values[examples] for name, values in standing.items()}
-    assessor, beliefs = Assessor(_unmaintained(_watching_target(case))), _unknown(case, len(examples))
-    for row, report in _reports(case, distinct, range(len(examples)), advance):
-        for event in assessor.post(report, "row"):
-            if event["type"] == "belief-update":
-                beliefs[row] = _belief(event, case.target.name)
-        assessor.forget(case.model.name)
+    readings = {name: values[examples] for name, values in standing.items()}
+    subjects = {str(row): range(row, row + 1) for row in range(len(examples))}
+    distinct = replace(case, readings=readings, times=case.times[examples], subjects=subjects)
     advance(len(case.times) - len(examples))
-    return _filled(beliefs[combinations], case)
+    return _answers(distinct, model, advance).beliefs.take(combinations, axis=0)
 
 
-def _watching_target(case: Case) -> Model:
-    return replace(case.model, watch=(case.target.name,), publish=None, alerts=(), input=None)
+def always_normal(case: Case) -> Floats:
+    return np.tile(np.eye(len(case.target.states))[case.normal], (len(case.times), 1))
 
 
 def _unmaintained(model: Model) -> Model:
-    credulous = {"health": False, "ttl": None}
+    """With steps, a `ttl` says how long a reading holds and when silence counts, so it is part of the network."""
+    credulous = {"health": False} if model.timing else {"health": False, "ttl": None}
     return replace(
         model,
         digest=f"{model.digest}-plain",
         sources={name: source.model_copy(update=credulous) for name, source in model.sources.items()},
         defaults={name: ladder[:1] for name, ladder in model.defaults.items()},
         constraints=(),
+        alerts=(),
         limits=Limits(distance=2, conflict=1),  # neither can be exceeded
-        close_after=None,
+        close_after=model.close_after if model.timing else None,
     )
 
 
-def _reports(
-    case: Case, readings: dict[str, Floats], rows: range, advance: Advance
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    for start in rows[::_ROWS_AT_ONCE]:
-        some = slice(start, min(start + _ROWS_AT_ONCE, rows.stop))
-        columns = []
-        for name, values in readings.items():
-            variable, missing = case.model.variables[name], np.isnan(values[some])
-            states = np.array(variable.states, object)
-            cells = states[states_of(values[some], variable)] if variable.bins is None else values[some].astype(object)
-            cells[missing], cells[values[some] == WITHDRAWN] = None, _no_reading(variable)
-            columns.append(cells.tolist())
-        for row, (time, *row_cells) in enumerate(zip(case.times[some].tolist(), *columns, strict=True), start):
-            yield row, {"time": format_time(time), "readings": dict(zip(readings, row_cells, strict=True))}
-        advance(some.stop - start)
+def _answers(case: Case, model: Model, advance: Advance) -> Answers:
+    target = case.target.name
+    answers = Answers(np.full((len(case.times), len(case.target.states)), np.nan))
+    aside_since = defaultdict[str, dict[_Level, int]](dict)
+    for subject, row, events in feed(case, replace(model, watch=(target,), publish=None), advance):
+        for event in events:
+            if event["type"] == "alert":
+                answers.pager.note(subject, event)
+            elif event["type"] == "rejected-report":
+                answers.rejected[event["reason"]] += 1
+            elif row is None:
+                continue
+            elif event["type"] == "belief-update":
+                if event["report"] is not None and event["cause"] != "close":
+                    answers.beliefs[row] = _belief(event, target)
+                if event["revised"] or aside_since[subject]:
+                    answers.aside += _restored(event, row, aside_since[subject])
+            else:
+                answers.revised_rows.append(row)
+                if len(answers.revisions) < _MESSAGES:
+                    answers.revisions.append((row, event))
+    for subject, since in aside_since.items():
+        answers.aside += [Aside(*key, start, case.subjects[subject].stop) for key, start in since.items()]
+    answers.beliefs = _filled(answers.beliefs, case)
+    return answers
 
 
-def _no_reading(variable: Variable) -> str | float | None:
-    """Something that withdraws its reading. The usual words may be states of it."""
-    low, high = variable.limits
-    words = [word for word in (*sorted(NO_READING), *variable.missing) if variable.spelling.index(word) is None]
-    beyond = [number for number in (low - abs(low) - 1, high + abs(high) + 1) if np.isfinite(number)]
-    choices: list[str | float] = [*words, *beyond]
-    return choices[0] if choices else None
-
-
-def _record(event: Event, row: int, case: Case, answers: Answers, since: dict[tuple[str, bool, str], int]) -> None:
-    if event["type"] == "belief-update":
-        answers.beliefs[row] = _belief(event, case.target.name)
-        if event["revised"] or since:
-            now = {(each["variable"], each["source"] is not None, each["level"]): row for each in event["revised"]}
-            answers.aside += [Aside(*key, since.pop(key), row) for key in list(since) if key not in now]
-            since |= now | since
-    elif event["type"] == "revised-default":
-        answers.revised_rows.append(row)
-        if len(answers.revisions) < _MESSAGES:
-            answers.revisions.append((row, event))
-    elif event["type"] == "rejected-report":
-        answers.rejected[event["reason"]] += 1
+def _restored(update: BeliefUpdate, row: int, since: dict[_Level, int]) -> list[Aside]:
+    """The spans that end with this update. Those that it begins are added to `since`."""
+    now = {(each["variable"], each["source"], each["level"]): row for each in update["revised"]}
+    ended = [Aside(*key, since.pop(key), row) for key in list(since) if key not in now]
+    since |= now | since
+    return ended
 
 
 def _belief(update: BeliefUpdate, target: str) -> list[float]:
@@ -144,10 +126,6 @@ def _belief(update: BeliefUpdate, target: str) -> list[float]:
     if target in update["probabilities"]:
         return list(update["probabilities"][target].values())
     return [support["belief"] + support["plausibility"] for support in update["support"][target].values()]
-
-
-def _unknown(case: Case, rows: int) -> Floats:
-    return np.full((rows, len(case.target.states)), np.nan)
 
 
 def _filled(beliefs: Floats, case: Case) -> Floats:

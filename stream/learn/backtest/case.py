@@ -1,23 +1,16 @@
-"""History in a model's terms: what each sensor read, and what was true."""
+"""What a model is tried on: each subject's rows, what was reported in them, and what was true."""
 
-import logging
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from stream.learn.cleaning import holds, label_rows
-from stream.learn.timeline import Timeline
-from stream.logs import LogError
-from stream.logs.cells import spelled
-from stream.logs.history import History
+from stream.logs import Batch, LogError, LogOptions
 from stream.messages.spelling import Spelling, listed
 from stream.model import Model, Variable
-
-logger = logging.getLogger(__name__)
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -25,29 +18,55 @@ Flags = NDArray[np.bool_]
 
 WITHDRAWN = np.inf
 """In place of a reading: the sensor said that it has none, so its last one no longer stands."""
+FOREVER = 2**63 - 1
+"""The end of something that outlasts the log. Its negative is a start that is not known."""
 
 _GAP = 20  # a wait of more than this many usual steps is a gap in the log
 _CALM = ("0", "no", "false", "off", "absent", "none", "normal", "ok", "healthy", "good")
 
 
+class Episode(NamedTuple):
+    """A stretch of time for which a subject was truly in one state."""
+
+    state: int
+    start: int
+    end: int
+    rows: range
+
+
+class Log(NamedTuple):
+    """Reports, held in memory so that they can be replayed more than once."""
+
+    batches: Sequence[Batch]
+    options: LogOptions
+
+
 @dataclass(frozen=True)
 class Case:
-    """Rows go subject by subject, each in time order."""
+    """Rows go subject by subject, each in time order. In a log of reports, a row is a time at which any came."""
 
     model: Model
     target: Variable
     normal: int
     """The target's state when there is nothing to detect."""
-    readings: dict[str, Floats]
-    """By variable: the value if it has bins, or else the index of the state. NaN is silence; see also `WITHDRAWN`."""
-    truth: Integers
-    """The index of the target's state; -1 where the row has no label."""
     times: Integers
     subjects: dict[str, range]
     """Each one's rows. A table with no subject column has one, with an empty name."""
-    timed: bool
+    readings: dict[str, Floats]
+    """By variable: the amount if it takes numbers, or else the index of the state. NaN is silence; see `WITHDRAWN`."""
+    truth: Integers
+    """The index of the target's state; -1 where the row's answer is not scored."""
+    known: Flags
+    """Whether a page in each row can be judged. A final outcome judges all of a subject's pages, but one answer."""
+    episodes: Mapping[str, Sequence[Episode]]
+    """By subject, in order, and of every state, including the normal one."""
+    timed: bool = True
     holds: Integers | None = None
     """In a log of changes, how long each row holds."""
+    has_gaps: bool = True
+    """Whether a long wait means that nothing was recorded, and not that nothing happened."""
+    log: Log | None = None
+    """In place of `readings`."""
 
     @cached_property
     def begins(self) -> Flags:
@@ -57,47 +76,62 @@ class Case:
         return begins
 
     @cached_property
+    def usual_wait(self) -> int | None:
+        """From one of a subject's rows to its next."""
+        waits = np.diff(self.times)[~self.begins[1:]]
+        return int(np.median(waits[waits > 0])) if waits.any() else None
+
+    @cached_property
     def durations(self) -> Integers:
-        """How long each row lasts. One before a gap lasts the usual step."""
+        """How long each row lasts. A subject's last, and one before a gap, last the usual wait."""
         if self.holds is not None:
             return self.holds
-        steps = np.where(self.begins[1:], -1, np.diff(self.times))
-        usual = int(np.median(steps[steps > 0])) if (steps > 0).any() else 1
-        return np.append(np.where((steps < 0) | (steps > _GAP * usual), usual, steps), usual)
+        waits, usual = np.diff(self.times), self.usual_wait or 0
+        return np.append(np.where(self.begins[1:] | (self.has_gaps & (waits > _GAP * usual)), usual, waits), usual)
 
     @cached_property
     def weights(self) -> Floats:
         """How much each row counts in a score."""
         return np.ones(len(self.times)) if self.holds is None else np.maximum(self.holds, 1) / self.holds.mean()
 
+    @cached_property
+    def watched(self) -> float:
+        """The time that all the subjects' rows last."""
+        return float(self.durations.sum(dtype=float))
 
-def prepare(model: Model, history: History, target: Variable, positive: str | None) -> Case:
-    names = Spelling(model.variables)
-    columns = {name: column for column in history.frame.columns if (name := names.find(str(column)))}
-    sensors = {name: columns[name] for name in model.variables if name in columns and name != target.name}
-    if not sensors:
-        raise LogError(
-            f"No column is named for a sensor. The columns are {listed(history.frame.columns)}, "
-            f"and the model's variables are {listed(model.variables)}."
-        )
-    order, subjects = _by_subject(history)
-    readings = {}
-    for name, column in sensors.items():
-        values = _encoded(history.frame[column], model.variables[name])
-        readings[name] = np.where(history.withdrawn.get(column, False), WITHDRAWN, values)[order]
-    timeline = Timeline(history)
-    lasts = holds(history, timeline)
-    labels = _encoded(history.frame[str(history.target)], target)[label_rows(history, timeline, lasts is not None)]
-    truth = states_of(labels[order], target)
-    if truth.max() < 0:
-        raise LogError(f"No cell of {history.target} is one of its states, which are {listed(target.states)}.")
-    lasts = None if lasts is None else lasts[order]
-    normal = _normal(target, truth, lasts, positive)
-    return Case(model, target, normal, readings, truth, history.times[order], subjects, history.timed, lasts)
+    @property
+    def judged(self) -> float:
+        """The part of that for which the truth is known."""
+        return float(self._judged_before[-1])
+
+    def judged_between(self, subject: str, start: int, end: int) -> float:
+        return self._judged_by(subject, end) - self._judged_by(subject, start)
+
+    def _judged_by(self, subject: str, time: int) -> float:
+        row = self.row_at(subject, time)
+        before, after = self._judged_before[row : row + 2].tolist()
+        return float(min(before + max(time - int(self.times[row]), 0), after))
+
+    @cached_property
+    def _judged_before(self) -> Floats:
+        return np.append(0, (self.durations * self.known).cumsum(dtype=float))
+
+    def row_at(self, subject: str, time: int) -> int:
+        """The subject's last row up to that time, or else its first."""
+        rows = self.subjects[subject]
+        return rows.start + max(int(self.times[rows.start : rows.stop].searchsorted(time, "right")) - 1, 0)
+
+
+def episodes_of(states: Integers, times: Integers, rows: Integers, stop: int) -> Iterator[Episode]:
+    """From one subject's labels, each with the time and the row from which it holds. Its rows end at `stop`."""
+    changes = np.flatnonzero(np.diff(states, prepend=-1))
+    edges, bounds = [*times[changes].tolist(), FOREVER], [*rows[changes].tolist(), stop]
+    for n, state in enumerate(states[changes].tolist()):
+        yield Episode(state, edges[n], edges[n + 1], range(bounds[n], bounds[n + 1]))
 
 
 def states_of(readings: Floats, variable: Variable) -> Integers:
-    """-1 where there is no reading."""
+    """Of a variable that has states. -1 where there is no reading."""
     states = readings if variable.bins is None else np.searchsorted(variable.bins, readings, "right")
     return np.where(np.isfinite(readings), states, -1).astype(np.int64)
 
@@ -110,46 +144,7 @@ def carried(values: Floats, subjects: dict[str, range]) -> Floats:
     return values.take(latest, axis=0)
 
 
-def _by_subject(history: History) -> tuple[NDArray[np.intp], dict[str, range]]:
-    if history.subjects is None:
-        return np.arange(len(history.times)), {"": range(len(history.times))}
-    codes, names = history.subjects.codes, history.subjects.categories
-    bounds = pairwise([0, *np.bincount(codes, minlength=len(names)).cumsum().tolist()])
-    subjects = {str(name): range(*bound) for name, bound in zip(names, bounds, strict=True)}
-    return np.argsort(codes, kind="stable"), {name: rows for name, rows in subjects.items() if rows}
-
-
-def _encoded(column: "pd.Series[float]", variable: Variable) -> Floats:
-    if variable.bins is not None and column.dtype == np.float64:
-        return np.asarray(column, np.float64)
-    codes, cells = pd.factorize(column)
-    states = Spelling(variable.states)
-    meanings = np.array([*(_meaning(spelled(cell), variable, states) for cell in cells), np.nan])
-    if len(unknown := np.flatnonzero(np.isnan(meanings[:-1]))):
-        logger.warning(
-            "%s: left out cells such as %r (%d in all), since its states are %s.",
-            variable.name,
-            spelled(cells[unknown[0]])[:40],
-            np.isin(codes, unknown).sum(),
-            listed(variable.states),
-        )
-    encoded: Floats = meanings[codes]
-    return encoded
-
-
-def _meaning(cell: str, variable: Variable, states: Spelling) -> float:
-    if variable.bins is not None and np.isfinite(number := pd.to_numeric(cell, errors="coerce")):
-        return float(number)
-    if (state := states.index(cell)) is None:
-        return np.nan
-    return (
-        state
-        if variable.bins is None
-        else (np.nextafter(min(variable.bins, default=0), -np.inf), *variable.bins)[state]
-    )
-
-
-def _normal(target: Variable, truth: Integers, lasts: Integers | None, positive: str | None) -> int:
+def normal_state(target: Variable, truth: Integers, lasts: Integers | None, positive: str | None) -> int:
     """The other state than the `positive` one, or one whose name says so, or the commonest."""
     if positive is not None:
         if len(target.states) != 2 or (state := Spelling(target.states).index(positive)) is None:

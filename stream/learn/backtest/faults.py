@@ -37,9 +37,10 @@ def inject(case: Case, seed: int, rows: int | None = None) -> tuple[Case, list[I
             (name, kind), stop = next(plan), start + length
             real = case.readings[name][start:stop]
             size = spreads[name] * random.uniform(*_SPREADS) * random.choice((-1, 1))
-            states = None if case.model.variables[name].bins is not None else len(case.model.variables[name].states)
+            variable = case.model.variables[name]
+            states = None if variable.takes_numbers else len(variable.states)
             broken = np.where(np.isfinite(real), _broken(real, kind, size, history[name], states, random), real)
-            broken = broken if states else _as_read(broken, case.model.variables[name])
+            broken = broken if states else _as_read(broken, variable)
             if not np.array_equal(broken, real, equal_nan=True):
                 readings[name][start:stop] = broken
                 faults.append(InjectedFault(name, kind, start, stop))
@@ -57,7 +58,7 @@ def _plan(case: Case, sensors: list[str], random: np.random.Generator) -> Iterat
         (name, kind)
         for name in sensors
         for kind in KINDS
-        if case.model.variables[name].bins is not None or kind not in _NEED_AMOUNTS
+        if case.model.variables[name].takes_numbers or kind not in _NEED_AMOUNTS
     ]
     while True:
         yield from (pairs[index] for index in random.permutation(len(pairs)))

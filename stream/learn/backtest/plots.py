@@ -6,16 +6,18 @@ from html import escape
 import numpy as np
 
 from stream.learn.backtest.case import Case, Flags, Floats
-from stream.learn.backtest.evaluation import Evaluation, EvaluationFigures
-from stream.learn.backtest.tables import MAINTAINED, PLAIN, minute
+from stream.learn.backtest.evaluation import Evaluation
+from stream.learn.backtest.figures import EvaluationFigures
+from stream.learn.backtest.tables import MAINTAINED, PLAIN
+from stream.learn.backtest.wording import minute
 from stream.messages.times import format_time
 
 _LEFT, _WIDTH, _PANEL, _LANE = 175, 860, 120, 18
 _MOST_PANELS, _MOST_LANES = 6, 24
 
 
-def timeline(evaluation: Evaluation, rows: range) -> str:
-    """Belief and truth for each state to detect, over lanes of mistakes, revisions and sources set aside."""
+def timeline(evaluation: Evaluation, subject: str, rows: range) -> str:
+    """Belief and truth for each state to detect, over lanes of pages, mistakes, revisions and sources set aside."""
     case, axis = evaluation.case, _Axis(evaluation.case, rows)
     counts = np.bincount(axis.of(case.truth) + 1, minlength=len(case.target.states) + 1)[1:]
     states = [state for state in np.argsort(-counts, kind="stable") if state != case.normal] or [case.normal]
@@ -23,7 +25,7 @@ def timeline(evaluation: Evaluation, rows: range) -> str:
     for state in sorted(states[:_MOST_PANELS]):
         parts.append(f'<g transform="translate(0 {top})">{_panel(evaluation, state, axis)}</g>')
         top += _PANEL + 18
-    for name, layers in _lanes(evaluation, axis):
+    for name, layers in _lanes(evaluation, subject, axis):
         track = f'<rect class="track" width="{_WIDTH}" height="{_LANE - 4}"/>'
         parts.append(f'<g transform="translate(0 {top})">{_label(name, -10, 11)}{track}{layers}</g>')
         top += _LANE
@@ -97,8 +99,12 @@ def _panel(evaluation: Evaluation, state: int, axis: _Axis) -> str:
     )
 
 
-def _lanes(evaluation: Evaluation, axis: _Axis) -> Iterator[tuple[str, str]]:
-    answers = evaluation.maintained
+def _lanes(evaluation: Evaluation, subject: str, axis: _Axis) -> Iterator[tuple[str, str]]:
+    case, answers = evaluation.case, evaluation.maintained
+    for alert in case.model.alerts[:_MOST_LANES]:
+        pages = answers.pager.pages(alert.name).get(subject, ())
+        firing = ((case.row_at(subject, each.start), case.row_at(subject, each.end - 1) + 1) for each in pages)
+        yield alert.name, _bars(axis.marks(firing), "firing")
     for name, beliefs in ((MAINTAINED, answers.beliefs), (PLAIN, evaluation.plain)):
         yield f"{name} wrong", _bars(axis.mean(evaluation.wrong(beliefs)), name.lower())
     yield "Revisions", _bars(axis.marks((row, row + 1) for row in answers.revised_rows), "revision")

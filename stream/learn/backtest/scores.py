@@ -4,7 +4,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from stream.learn.backtest.case import Case, Flags, Floats, Integers
+from stream.learn.backtest.case import FOREVER, Case, Flags, Floats, Integers
 from stream.messages.times import SECOND
 
 _BINS = 10
@@ -51,7 +51,8 @@ def score(case: Case, beliefs: Floats) -> Scores:
     In a log of changes each row counts for as long as it held, except in the figures that are numbers of rows.
     """
     labelled, size = case.truth >= 0, len(case.target.states)
-    truth, beliefs, answers = case.truth[labelled], beliefs[labelled], answers_of(case, beliefs)[labelled]
+    every_answer = answers_of(case, beliefs)
+    truth, beliefs, answers = case.truth[labelled], beliefs[labelled], every_answer[labelled]
     confusion = np.bincount(truth * size + answers, minlength=size * size).reshape(size, size)
     weights = case.weights[labelled]
     weighed = np.bincount(truth * size + answers, weights, size * size).reshape(size, size).astype(float)
@@ -69,7 +70,7 @@ def score(case: Case, beliefs: Floats) -> Scores:
         log_loss=float(np.average(-np.log(np.maximum(beliefs[rows, truth], _LEAST_BELIEF)), weights=weights)),
         calibration_error=calibration_error,
         calibration=bins,
-        detection=_detection(truth, answers, case.times[labelled], case.begins.cumsum()[labelled], case.normal),
+        detection=_detection(case, every_answer),
         states=dict(zip(case.target.states, states, strict=True)),
         confusion=confusion.tolist(),
     )
@@ -82,6 +83,10 @@ def answers_of(case: Case, beliefs: Floats) -> Integers:
 
 def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
+
+
+def median(values: list[float]) -> float | None:
+    return float(np.median(values)) if values else None
 
 
 def _state_scores(confusion: Floats, state: int, rows: int) -> StateScores:
@@ -106,22 +111,22 @@ def _calibration(believed: Floats, came_true: Flags, weights: Floats) -> tuple[l
     return filled, float(np.abs(beliefs - outcomes).sum() / totals.sum())
 
 
-def _detection(truth: Integers, answers: Integers, times: Integers, subjects: Integers, normal: int) -> Detection:
-    """An episode is a run of one state other than the normal. A false alarm is a run of such answers, all wrong."""
+def _detection(case: Case, answers: Integers) -> Detection:
+    """An episode is detected at its first right answer. A false alarm is a run of one answer that is never right."""
+    size, right = len(answers), answers == case.truth
+    next_right = np.minimum.accumulate(np.append(np.where(right, np.arange(size), size), size)[::-1])[::-1]
+    episodes = [each for own in case.episodes.values() for each in own if each.state != case.normal]
+    detected = [(each, row) for each in episodes if (row := next_right[each.rows.start]) < each.rows.stop]
+    delays = [(int(case.times[row]) - each.start) / SECOND for each, row in detected if each.start > -FOREVER]
 
-    def runs(states: Integers) -> tuple[Integers, Integers]:
-        """Where each run starts, and its first row that is answered rightly, or else one past the last row of all."""
-        starts = np.flatnonzero(np.diff(states, prepend=-1) | np.diff(subjects, prepend=-1))
-        first_right = np.minimum.reduceat(np.where(truth == answers, np.arange(len(truth)), len(truth)), starts)
-        return starts[states[starts] != normal], first_right[states[starts] != normal]
-
-    starts, first_right = runs(truth)
-    detected = first_right < len(truth)
-    delays = (times[first_right[detected]] - times[starts[detected]]) / SECOND
+    labelled = case.truth >= 0
+    given, subjects = answers[labelled], case.begins.cumsum()[labelled]
+    starts = np.flatnonzero(np.diff(given, prepend=-1) | np.diff(subjects, prepend=-1))
+    ever_right = np.logical_or.reduceat(right[labelled], starts)
     return Detection(
-        episodes=len(starts),
-        detected=len(delays),
-        false_alarms=int((runs(answers)[1] == len(truth)).sum()),
-        median_seconds=float(np.median(delays)) if len(delays) else None,
-        worst_seconds=float(delays.max()) if len(delays) else None,
+        episodes=len(episodes),
+        detected=len(detected),
+        false_alarms=int((~ever_right & (given[starts] != case.normal)).sum()),
+        median_seconds=median(delays),
+        worst_seconds=max(delays, default=None),
     )

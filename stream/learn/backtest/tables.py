@@ -1,19 +1,18 @@
 """A backtest's figures in words and tables, the same for the terminal and for the page."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
-from stream.learn.backtest.evaluation import EvaluationFigures, Figures
+from stream.learn.backtest.alert_tables import alert_tables
+from stream.learn.backtest.figures import EvaluationFigures, Figures, SetAside
 from stream.learn.backtest.scores import Scores
+from stream.learn.backtest.wording import Span, Table, duration, in_rows, minute, number, percent
 
-MAINTAINED, PLAIN = "Maintained", "Plain"
-LEGEND = f"{MAINTAINED} is the model as it runs. {PLAIN} is the same network, believing every reading."
-_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+MAINTAINED, PLAIN, ALWAYS_NORMAL = "Maintained", "Plain", "Always normal"
 
 
-class Table(NamedTuple):
-    headings: list[str]
-    rows: list[list[str]]
+def legend(figures: Figures) -> str:
+    return (
+        f"{MAINTAINED} is the model as it runs. {PLAIN} is the same network, believing every reading. "
+        f"{ALWAYS_NORMAL} answers {figures['normal']}."
+    )
 
 
 def scope(figures: Figures) -> str:
@@ -34,8 +33,9 @@ def titled_evaluations(figures: Figures) -> dict[str, EvaluationFigures]:
 
 
 def tables(figures: Figures, evaluation: EvaluationFigures) -> dict[str, Table]:
-    span = duration if figures["start"] else lambda rows: "-" if rows is None else f"{rows:,.0f} rows"
+    span = duration if figures["start"] else in_rows
     found = {
+        **alert_tables(figures, evaluation, span),
         "Scores": _scores(figures, evaluation, span),
         "States": _states(evaluation),
         "Set aside": _set_aside(evaluation, span, figures["weighed_by"]),
@@ -46,7 +46,7 @@ def tables(figures: Figures, evaluation: EvaluationFigures) -> dict[str, Table]:
         found["Rejected"] = Table(
             ["Rejected as", "Reports"], [[why, f"{n:,}"] for why, n in evaluation["rejected"].items()]
         )
-    return found
+    return {title: table for title, table in found.items() if table.rows}
 
 
 def f1_name(figures: Figures) -> str:
@@ -54,7 +54,7 @@ def f1_name(figures: Figures) -> str:
     return f"F1 for {figures['target']}={others[0]}" if len(others) == 1 else "F1, mean of states"
 
 
-def _scores(figures: Figures, evaluation: EvaluationFigures, span: Callable[[float | None], str]) -> Table:
+def _scores(figures: Figures, evaluation: EvaluationFigures, span: Span) -> Table:
     def column(scores: Scores) -> dict[str, str]:
         detection = scores["detection"]
         return {
@@ -69,8 +69,9 @@ def _scores(figures: Figures, evaluation: EvaluationFigures, span: Callable[[flo
             "False alarms": f"{detection['false_alarms']:,}",
         }
 
-    ours, theirs = column(evaluation["maintained"]), column(evaluation["plain"])
-    return Table(["Score", MAINTAINED, PLAIN], [[name, ours[name], theirs[name]] for name in ours])
+    columns = [column(evaluation["maintained"]), column(evaluation["plain"]), column(evaluation["always_normal"])]
+    rows = [[name, *(each[name] for each in columns)] for name in columns[0]]
+    return Table(["Score", MAINTAINED, PLAIN, ALWAYS_NORMAL], rows)
 
 
 def _states(evaluation: EvaluationFigures) -> Table:
@@ -85,16 +86,21 @@ def _states(evaluation: EvaluationFigures) -> Table:
     return Table(["State", "Rows", "Precision", "Recall", "F1", f"{PLAIN} F1"], rows)
 
 
-def _set_aside(evaluation: EvaluationFigures, span: Callable[[float | None], str], whole: str) -> Table:
+def _set_aside(evaluation: EvaluationFigures, span: Span, whole: str) -> Table:
     rows = [
         [
-            entry["variable"] + " (default)" * entry["default"],
+            _name(entry),
             entry["level"] or "never",
             *([f"{entry['times']:,}", span(entry["seconds"]), percent(entry["share"])] if entry["level"] else "---"),
         ]
         for entry in evaluation["set_aside"]
     ]
     return Table(["Source", "Set aside", "Times", "In all", f"Of {whole}"], rows)
+
+
+def _name(entry: SetAside) -> str:
+    source, variable = entry["source"], entry["variable"]
+    return f"{variable} (default)" if source is None else variable if source == variable else f"{source} on {variable}"
 
 
 def _faults(evaluation: EvaluationFigures) -> Table:
@@ -113,22 +119,3 @@ def _faults(evaluation: EvaluationFigures) -> Table:
         if each["faults"] or kind == "all"
     ]
     return Table(["Fault", "Injected", "Caught", f"{MAINTAINED} wrong", f"{PLAIN} wrong"], rows)
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
-
-
-def number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    unit, length = next(((unit, length) for unit, length in _UNITS if seconds >= 2 * length), ("s", 1))
-    return f"{seconds / length:,.1f}".removesuffix(".0") + f" {unit}"
-
-
-def minute(time: str | None) -> str:
-    return (time or "")[:16].replace("T", " ")

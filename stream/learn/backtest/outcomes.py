@@ -1,0 +1,86 @@
+"""A table of outcomes: the state that each PIR was truly in, from some time on or in the end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from stream.learn.backtest.case import states_of
+from stream.learn.backtest.table_case import reading_of
+from stream.logs import LogError, LogOptions
+from stream.logs.cells import spelled
+from stream.logs.files import log_files
+from stream.logs.grid import Cells
+from stream.logs.table import Table, read_grid
+from stream.messages.spelling import fold, hint, listed
+from stream.model import Model, Variable
+
+
+class Outcome(NamedTuple):
+    origin: str
+    """Its file and line."""
+    pir: str | None
+    """As written: a PIR or its subject. None if the table has no such column."""
+    state: int
+    time: int | None
+    """From which it holds. None for the PIR's final truth."""
+
+
+Outcomes = Sequence[Outcome]
+
+
+def read_outcomes(path: str, options: LogOptions, model: Model, target: Variable) -> Outcomes:
+    """A comment or a row with no state is passed over, and any other that cannot be read raises LogError."""
+    (file,) = log_files([path])
+    with file.open() as stream:
+        grid = read_grid(file, stream, options)
+        runs = [*grid.runs]
+    label = _column(grid.names, target.name, "outcome", "state")
+    if label is None:
+        raise LogError(
+            f"{file.name} must be a table with a column named {target.name} or outcome; "
+            f"its columns are {listed(grid.names)}.{hint(target.name, grid.names)}"
+        )
+    pir = _column(grid.names, "pir", "subject", options.subject_column, model.subject_column)
+    # The options that name columns are the log's, and this table need not have them.
+    own = replace(
+        options,
+        subject_column=None if pir is None else grid.names[pir],
+        time_column=options.time_column if all(_has(grid.names, name) for name in options.time_column) else (),
+        skip_column=tuple(name for name in options.skip_column if _has(grid.names, name)),
+        long=(),
+    )
+    table = Table(file, grid._replace(runs=iter(runs)), own, [model], target.name)
+    if not (outcomes := [*_outcomes(table, runs, pir, label, target)]):
+        raise LogError(f"{file.name} has no outcomes.")
+    return outcomes
+
+
+def _outcomes(table: Table, runs: list[Cells], pir: int | None, label: int, target: Variable) -> Iterator[Outcome]:
+    """The table leaves out a row with no time, so the rows are taken from its `runs`, and only their times from it."""
+    read = [*table]
+    times = {line: time for rows in read for line, time in zip(rows.lines, rows.times, strict=False)}
+    faults = {fault.line: fault.why for rows in read for fault in rows.faults}
+    for cells in runs:
+        for fault in cells.faults:
+            raise LogError(f"{table.file.name}:{fault.line}: {fault.why}")
+        values = table.values(target.name, cells.columns[label])
+        for place, (line, value) in enumerate(zip(cells.lines, values, strict=True)):
+            origin = f"{table.file.name}:{line}"
+            if value is None or cells.columns[0][place].startswith("#"):
+                continue
+            if line in faults and any(cells.columns[column][place].strip() for column in table.layout.time):
+                raise LogError(f"{origin}: {faults[line]}")
+            if (state := int(states_of(np.array(reading_of(spelled(value), target)), target))) < 0:
+                raise LogError(f"{origin}: {target.no_such_state(spelled(value)[:100])}")
+            yield Outcome(origin, None if pir is None else cells.columns[pir][place].strip(), state, times.get(line))
+
+
+def _column(names: list[str], *choices: str | None) -> int | None:
+    folded = [*map(fold, names)]
+    return next((folded.index(fold(choice)) for choice in choices if choice and fold(choice) in folded), None)
+
+
+def _has(names: list[str], name: str) -> bool:
+    return _column(names, name) is not None
