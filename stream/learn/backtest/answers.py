@@ -45,14 +45,15 @@ class Answers:
 
 def maintained(case: Case, candidates: Sequence[Alert], advance: Advance) -> Answers:
     """The model as it would run, with the `candidates` beside its own alerts."""
-    return _answers(case, replace(case.model, alerts=(*case.model.alerts, *candidates)), advance)
+    answers = _answers(case, replace(case.model, alerts=(*case.model.alerts, *candidates)), advance)
+    return replace(answers, beliefs=_filled(answers.beliefs, case))
 
 
 def plain(case: Case, advance: Advance) -> Floats:
     """The beliefs of the same network when every reading is believed, and nothing is revised."""
     model = _unmaintained(case.model)
     if case.log or model.timing or not all(model.variables[name].states for name in case.readings):
-        return _answers(case, model, advance).beliefs
+        return _filled(_answers(case, model, advance).beliefs, case)
     # The answer depends only on the states that stand, so each combination of them is assessed once.
     standing = {name: carried(values, case.subjects) for name, values in case.readings.items()}
     combinations = np.zeros(len(case.times), np.int64)
@@ -64,7 +65,7 @@ def plain(case: Case, advance: Advance) -> Floats:
     subjects = {str(row): range(row, row + 1) for row in range(len(examples))}
     distinct = replace(case, readings=readings, times=case.times[examples], subjects=subjects)
     advance(len(case.times) - len(examples))
-    return _answers(distinct, model, advance).beliefs.take(combinations, axis=0)
+    return _filled(_answers(distinct, model, advance).beliefs[combinations], case)
 
 
 def always_normal(case: Case) -> Floats:
@@ -87,6 +88,7 @@ def _unmaintained(model: Model) -> Model:
 
 
 def _answers(case: Case, model: Model, advance: Advance) -> Answers:
+    """Beliefs are NaN in a row that gave no update."""
     target = case.target.name
     answers = Answers(np.full((len(case.times), len(case.target.states)), np.nan))
     aside_since = defaultdict[str, dict[_Level, int]](dict)
@@ -109,7 +111,6 @@ def _answers(case: Case, model: Model, advance: Advance) -> Answers:
                     answers.revisions.append((row, event))
     for subject, since in aside_since.items():
         answers.aside += [Aside(*key, start, case.subjects[subject].stop) for key, start in since.items()]
-    answers.beliefs = _filled(answers.beliefs, case)
     return answers
 
 
