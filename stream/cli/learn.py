@@ -7,10 +7,10 @@ import click
 
 from stream.cli.failure import CannotStart
 from stream.cli.log_options import history_options
-from stream.cli.terminal import counted, harmless
+from stream.cli.terminal import ProgressBar, counted, harmless
 from stream.logs import LogOptions
 from stream.messages.spelling import fold, listed
-from stream.model import parse_model
+from stream.model import load_model
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -24,7 +24,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 def command(logs: Sequence[Path], target: str | None, output: Path, model: Path | None, options: LogOptions) -> None:
     """Fit a model to labelled history, in CSV or Parquet.
 
-    Each column becomes a variable. Bins, the dependence between sensors, and each source's ttl and health limits all
+    Each column becomes a variable. Numbers or bins, steps and memory, and each source's ttl and health limits all
     come from the history, which should be from a time when the sensors worked.
     """
     if output.suffix.lower() not in (".yaml", ".yml", ".json"):
@@ -41,18 +41,23 @@ def _fit(logs: Sequence[Path], target: str | None, output: Path, options: LogOpt
     from stream.learn.writing import as_json, as_yaml, document
     from stream.logs.history import read_history
 
-    history = read_history(logs, options, target=_required(target))
-    fitted, rows = fit(history), counted(len(history.times), "row")
-    content = document(fitted, options.subject_column)
+    beside = output.with_suffix(".correlations")
+    with ProgressBar("Learning") as bar:
+        history = read_history(logs, options, target=_required(target))
+        fitted, rows = fit(history, bar.update), counted(len(history.times), "row")
+    content, matrices = document(fitted, options.subject_column, beside.name)
     if output.suffix.lower() == ".json":
         text = as_json(content, indent=2) + "\n"
     else:
         text = as_yaml(content, f"Fitted by belief-stream learn to {rows}.")
-    model = parse_model(text, output.stem)
+    if matrices:
+        _spare(beside, logs)
+        _write(beside, matrices)
     _write(output, text)
+    model = load_model(output)
     if unlabelled := len(history.times) - sum(fitted.class_rows):
         rows += f", of which {unlabelled:,} have no label and teach no table"
-    return [f"Wrote {output}, from {rows}.", *summary(fitted, model)]
+    return [f"Wrote {output}{f' and {beside}' if matrices else ''}, from {rows}.", *summary(fitted, model)]
 
 
 def _refit(logs: Sequence[Path], target: str | None, output: Path, path: Path, options: LogOptions) -> list[str]:

@@ -10,7 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stream.assess.health import BASE_WINDOWS, CONFIRM, JITTER_WINDOW, STEP_CAP, Dissent, is_unexpected
+from stream.assess.health import (
+    BASE_WINDOWS,
+    CONFIRM,
+    DISTANCE_CAP,
+    JITTER_WINDOW,
+    RESIDUAL_WINDOW,
+    STEP_CAP,
+    Dissent,
+    is_unexpected,
+)
 from stream.learn.bins import Codes, Numbers
 from stream.learn.columns import Column
 from stream.model.health import UNCALIBRATED
@@ -25,6 +34,8 @@ MATERIAL = 0.5
 """Noise, a jump or a disagreement is harmless, however unusual, under this many standard deviations."""
 LONG = 100
 """In readings."""
+SURPRISES = 0.002
+"""The share of history's rows that may have a surprising reading."""
 
 
 def without_outliers(values: Numbers, real: NDArray[np.bool_] | None = None) -> Numbers:
@@ -94,7 +105,7 @@ def steadiness(values: Numbers, begins: NDArray[np.bool_], response: float) -> L
         window: max((1.5 + response) * _largest_jump(values, starts, window), MATERIAL * spread) for window in WINDOWS
     }
     window = next(window for window in WINDOWS if jumps[window] <= 1.2 * min(jumps.values()))
-    level = _restarted_average(values, starts, window)
+    level = restarted_average(values, starts, window)
     # A sensor whose variation is mostly between long stretches of history wanders, and will go on to new ground.
     wander = np.var([stretch.mean() for stretch in np.array_split(level, 10)]) / (level.var() or 1)
     margin = max(float(np.ptp(level)), 3 * spread) * (1 + 9 * wander)
@@ -126,10 +137,37 @@ def patience(sensor: Column, expected: Numbers) -> Limits:
     return {"outvoted_after": max(ceil(3 * worst), UNCALIBRATED.outvoted_after or 0)} | limits
 
 
+def deviation(distances: Numbers) -> float | None:
+    """From how far each held-out reading was from what the other sensors implied."""
+    if len(distances := distances[~np.isnan(distances)]) < ENOUGH:
+        return None
+    import os
+
+    M, L = map(float, os.environ.get("DV", "1.25,2.5").split(","))
+    limit = np.inf
+    for _ in range(4):  # a reading counts for at most a few limits, so each lower limit allows a lower one
+        limit = max(
+            L, M * float(_average(np.append(1, np.minimum(distances, DISTANCE_CAP * limit)), RESIDUAL_WINDOW).max())
+        )
+    return _up(limit)
+
+
+def distances_from(predicted: Numbers, codes: Codes) -> Numbers:
+    """Of sure readings from their predictions, which are by state and row. NaN where there is no reading."""
+    squares = (predicted**2).sum(axis=0) - 2 * predicted[codes, np.arange(len(codes))] + 1
+    return np.where(codes < 0, np.nan, np.sqrt(np.abs(squares)))
+
+
+def seldom_passed(distances: Numbers, least: float, margin: float = 1) -> float:
+    """A limit on distances, which are by sensor and row."""
+    limit = margin * float(np.quantile(np.nan_to_num(distances).max(axis=0), 1 - SURPRISES, method="higher"))
+    return max(least, ceil(limit * 1000 + 1) / 1000 if limit < 2 else _up(limit))
+
+
 def _largest_jump(values: Numbers, starts: Codes, window: int) -> float:
     """How far the level has been from its base, and stayed there long enough to count."""
-    level = _restarted_average(values, starts, window)
-    base = _restarted_average(level, starts, BASE_WINDOWS * window)[:-CONFIRM]
+    level = restarted_average(values, starts, window)
+    base = restarted_average(level, starts, BASE_WINDOWS * window)[:-CONFIRM]
     moves = [np.abs(level[later : len(level) - CONFIRM + later] - base) for later in (1, CONFIRM)]
     judged = (starts[CONFIRM:] == starts[:-CONFIRM]) & (np.arange(len(base)) - starts[:-CONFIRM] >= window - 1)
     return float(np.minimum(*moves)[judged].max()) if judged.any() else float(np.ptp(values))
@@ -139,7 +177,7 @@ def _average(values: Numbers, window: int) -> Numbers:
     return pd.Series(values).ewm(alpha=1 / window, adjust=False).mean().to_numpy()
 
 
-def _restarted_average(values: Numbers, starts: Codes, window: int) -> Numbers:
+def restarted_average(values: Numbers, starts: Codes, window: int) -> Numbers:
     """The exponential average since each reading's own start: the running one, less what came before."""
     if window == 1:
         return values

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream.learn.bins import Numbers
+from stream.learn.bins import Codes, Numbers
 from stream.learn.columns import Column
 from stream.learn.tables import count, diluted, estimate, softmax
 
@@ -45,8 +45,8 @@ class Fold:
 
     label: Column
     sensors: Sequence[Column]
-    earlier: slice
-    later: slice
+    earlier: Codes | slice
+    later: Codes | slice
 
 
 def split(label: Column, sensors: Sequence[Column]) -> list[Fold]:
@@ -77,12 +77,8 @@ class Candidate:
         for sensor, link in enumerate(links):
             self._logits += self._evidence(sensor, link)
 
-    def accuracy(self) -> float:
-        return float(self._weights[self._logits.argmax(axis=0) == self.truth].sum() / (self._totals.sum() or 1))
-
-    def commonest(self) -> float:
-        """The accuracy of always guessing the commonest class."""
-        return float(self._totals.max() / (self._totals.sum() or 1))
+    def beliefs(self) -> Numbers:
+        return softmax(self._logits)
 
     def leans_on(self) -> list[bool]:
         """For each sensor, whether the answer is so much worse without it that the others cannot stand in for it."""

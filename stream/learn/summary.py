@@ -2,14 +2,19 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from stream.assess.health import unvouched
 from stream.learn.fit import Fitted
 from stream.logs.cells import spelled
 from stream.messages.spelling import listed
-from stream.model import Model
+from stream.messages.times import format_duration
+from stream.model import Model, Variable
 
 FEW_ROWS = 20
+FEW_EPISODES = 3
 
 
 def summary(fitted: Fitted, model: Model) -> Iterator[str]:
@@ -19,17 +24,11 @@ def summary(fitted: Fitted, model: Model) -> Iterator[str]:
     if fitted.class_time:
         shares = [f"{state} for {share:.1%}" for state, share in zip(label.states, fitted.class_time, strict=True)]
         yield f"This is a log of changes, so each row counts for as long as it held: {listed(shares)} of the time."
+    yield from _design(fitted)
+    sensors = [each for each in sensors if each.name in fitted.sources]
     width = max(len(sensor.name) for sensor in sensors)
     for sensor in sensors:
-        source = fitted.sources[sensor.name]
-        facts = [
-            f"{len(sensor.states)} {'states' if sensor.bins is None else 'bins'}",
-            f"depends on {' and '.join(sensor.parents)}" if sensor.parents else f"says nothing of {label.name}",
-            f"ttl {source['ttl']}" if "ttl" in source else "no ttl",
-            *(("a counter",) if sensor.name in fitted.findings and fitted.findings[sensor.name].is_counter else ()),
-            *(() if "health" in source else ("no health checks",)),
-        ]
-        yield f"  {sensor.name:{width}}  {', '.join(facts)}"
+        yield f"  {sensor.name:{width}}  {', '.join(_facts(sensor, fitted))}"
     for name, why in fitted.skipped.items():
         yield f"Left out {name}, which {why}."
     yield from _cleaning(fitted)
@@ -39,16 +38,60 @@ def summary(fitted: Fitted, model: Model) -> Iterator[str]:
         yield f"No other sensor can vouch for {listed(alone)}."
     if fitted.leans_on:
         yield f"The answer leans on {listed(fitted.leans_on)}, so a jump there is taken for a real change."
-    if scores := fitted.validation:
-        yield (
-            f"Right on {scores.accuracy:.1%} of {scores.rows:,} later rows{', by time' if fitted.class_time else ''} "
-            f"(naive Bayes: {scores.naive:.1%}; always "
-            f"the commonest state: {scores.commonest:.1%}). Those rows chose the structure, so backtest on newer ones."
-        )
-    else:
-        yield f"{label.name} changes too seldom to test anything on later rows, so this is naive Bayes. Backtest it."
+    yield from _accuracy(fitted)
     if fitted.leaks:
         yield from _leaks(fitted)
+
+
+def _design(fitted: Fitted) -> Iterator[str]:
+    if fitted.noise is None:
+        yield "The sensors are cut into bins."
+        return
+    pace = f", and beliefs build up in steps of {format_duration(fitted.pace.step)}" if fitted.pace else ""
+    yield f"The sensors are numbers that are read together{pace}."
+    for summary in dict.fromkeys(replace(each.summary, subject="") for each in fitted.variables if each.summary):
+        if summary.is_baseline:
+            yield f"Each subject works out its own baseline, from its first {summary.over:,} readings."
+        else:
+            yield f"Each is compared with {f'an average of its last {summary.over} readings' if summary.over > 1 else 'its last reading'}."
+    for hidden in fitted.variables[1:]:
+        if hidden.states and hidden.name not in fitted.sources:
+            yield f"There is a hidden variable, {hidden.name}, with {len(hidden.states)} states."
+
+
+def _facts(sensor: Variable, fitted: Fitted) -> Iterator[str]:
+    source = fitted.sources[sensor.name]
+    if sensor.gaussian:
+        yield "a number"
+    else:
+        yield f"{len(sensor.states)} {'states' if sensor.bins is None else 'bins'}"
+        yield (
+            f"depends on {' and '.join(sensor.parents)}"
+            if sensor.parents
+            else f"says nothing of {fitted.variables[0].name}"
+        )
+    yield f"ttl {source['ttl']}" if "ttl" in source else "no ttl"
+    if sensor.name in fitted.findings and fitted.findings[sensor.name].is_counter:
+        yield "a counter"
+    if "health" not in source:
+        yield "no health checks"
+
+
+def _accuracy(fitted: Fitted) -> Iterator[str]:
+    label, scores = fitted.variables[0], fitted.held_out
+    (overall, worst), others = scores.accuracies(), [f"always the commonest state: {scores.commonest():.1%}"]
+    if fitted.passed_over:
+        others.insert(0, f"with {'bins' if fitted.noise else 'numbers'}: {fitted.passed_over.accuracies()[0]:.1%}")
+    yield (
+        f"Right on {overall:.1%} of {np.count_nonzero(scores.label.codes >= 0):,} rows that were held out"
+        f"{', by time' if fitted.class_time else ''}, and {worst:.1%} in their worst quarter ({'; '.join(others)})."
+    )
+    if seldom := [state for state, count in zip(label.states, fitted.episodes, strict=True) if count < FEW_EPISODES]:
+        yield (
+            f"History shows {label.name} as {listed(seldom, 5)} too seldom to tell how it looks on another occasion, "
+            "so that may be too hopeful."
+        )
+    yield "Those rows also chose the model, so backtest it on newer ones."
 
 
 def _cleaning(fitted: Fitted) -> Iterator[str]:
@@ -73,8 +116,8 @@ def _leaks(fitted: Fitted) -> Iterator[str]:
     yield f"  If {label} was made from such a column, or the column from {label}, the model only repeats the label."
     if scores := fitted.without_leaks:
         yield (
-            f"  Without {'them' if len(names) > 1 else 'it'}, it is right on {scores.accuracy:.1%} of the later rows "
-            f"(always the commonest state: {scores.commonest:.1%})."
+            f"  Without {'them' if len(names) > 1 else 'it'}, it is right on {scores.accuracies()[0]:.1%} of the held-out rows "
+            f"(always the commonest state: {scores.commonest():.1%})."
         )
     options = " ".join(f"--skip-column {shlex.quote(name)}" for name in names)
     yield f"  Unless {'they are true sensors' if len(names) > 1 else 'it is a true sensor'}, learn again with {options}"

@@ -168,3 +168,14 @@ def parse_duration(value: object) -> int:
     if not text or _DURATION.sub("", text):
         raise ValueError(f"{value!r} is not a duration; write it like 90s, 5m or 1h30m, with {', '.join(_UNITS)}")
     return round(sum(Fraction(number) * _UNITS[unit] for number, unit in _DURATION.findall(text)))
+
+
+def format_duration(nanoseconds: int) -> str:
+    """As a model file would have it, such as 5h20m."""
+    text = ""
+    for unit, seconds in (("d", 86400), ("h", 3600), ("m", 60)):
+        count, nanoseconds = divmod(nanoseconds, seconds * SECOND)
+        text += f"{count}{unit}" if count else ""
+    if nanoseconds or not text:
+        text += f"{nanoseconds / SECOND:.9f}".rstrip("0").rstrip(".") + "s"
+    return text

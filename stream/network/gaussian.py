@@ -3,11 +3,12 @@
 Given a case, the members are jointly Gaussian. Summaries of earlier readings are conditioned on, and are no evidence.
 Whatever is not known is integrated out, which for a Gaussian is to leave out its row and column. With `tails`, the
 Gaussian that is left gives the location and the scale of a multivariate t.
+
+Arrays are by case, then by member, then by row. A PIR has one row at a time, and `learn` has many.
 """
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -15,52 +16,117 @@ import numpy as np
 from stream.model.clusters import Cluster
 from stream.model.variable import Table
 
+Trust = tuple[float, ...]
+"""For each member: 0 where it is not known, 1 where it is, and between for a reading with noise of its own."""
+
 _CACHED_BYTES = 128 << 20
 _FLOOR = -1e12
 """Of a log likelihood, so that sums of them stay finite."""
 
 
 class Inputs(NamedTuple):
-    """An entry for each member."""
-
     values: tuple[float, ...]
-    trust: tuple[float, ...]
-    """0 where the value is not known, 1 where it is, and between for a reading with noise of its own."""
+    trust: Trust
 
 
 class _Plan:
-    """All that depends only on which members are known. Arrays are by case first."""
+    """All that depends only on which members are known."""
 
-    def __init__(self, cluster: Cluster, reported: int, trust: tuple[float, ...]) -> None:
+    def __init__(self, cluster: Cluster, reported: int, trust: Trust) -> None:
         known, whole = np.flatnonzero(trust), cluster.covariances
         self.read, self.given = read, given = known[known < reported], known[known >= reported]
+        self.unread = unread = np.setdiff1d(np.arange(reported), read)
+        self.usual, self.usual_given = cluster.means[:, :reported, None], cluster.means[:, given, None]
         self.slopes = np.linalg.solve(whole[:, given[:, None], given], whole[:, given, :reported]).mT.copy()
         covariances = whole[:, :reported, :reported] - self.slopes @ whole[:, given, :reported]
 
-        own = covariances[:, read[:, None], read]
-        diagonal = np.arange(len(read))
+        own, diagonal = covariances[:, read[:, None], read], np.arange(len(read))
         own[:, diagonal, diagonal] += whole[:, read, read] * (1 / np.array(trust)[read] - 1)
-        precisions = np.linalg.inv(own)
-        self.log_scales = np.linalg.slogdet(own)[1] / 2
+        self.precisions = np.linalg.inv(own)
+        self.log_scales = np.linalg.slogdet(own)[1][:, None] / 2
 
-        # One product with the residuals gives the mean of each member that was not read, and for each that was, how
-        # far it is from what the others predict.
-        self.gains = covariances[:, :, read] @ precisions
-        self.variances = np.einsum("kii->ki", covariances) - (self.gains * covariances[:, :, read]).sum(axis=2)
-        self.variances[:, read] = 1 / precisions[:, diagonal, diagonal]
-        self.variances = np.maximum(self.variances, 1e-300)
-        self.gains[:, read] = precisions * self.variances[:, read, None]
-        self.is_read = np.isin(np.arange(reported), read)
+        self.links = covariances[:, unread[:, None], read]
+        variances = np.empty((len(whole), reported))
+        variances[:, read] = 1 / self.precisions[:, diagonal, diagonal]
+        variances[:, unread] = covariances[:, unread, unread] - (self.links @ self.precisions * self.links).sum(axis=2)
+        self.variances = np.maximum(variances, 1e-300)[:, :, None]
+        """Of each reported member, given all the others that are known."""
+        self.read_variances = self.variances[:, read]
+        is_read = np.isin(np.arange(reported), read)[:, None]
+        self.counts = len(read) - is_read
+        """How many other members were read."""
+        self.log_scales_without = self.log_scales[:, None] - is_read * np.log(self.variances) / 2
 
 
-class _Fit(NamedTuple):
-    plan: _Plan
-    means: Table
-    """Of each reported member, given the other members that are known."""
-    squares: Table
-    """The squared Mahalanobis distance of the readings."""
-    shares: Table
-    """How much less that would be without each member."""
+class Fit:
+    """Some rows, in all of which the same members are known, under each case."""
+
+    def __init__(self, plan: _Plan, values: Table, tails: float | None, turns: Table | None) -> None:
+        self._plan, self._tails, self._turns = plan, tails, turns
+        self._centres = plan.usual
+        if len(plan.given):
+            self._centres = plan.usual + plan.slopes @ self._wrapped(values[plan.given] - plan.usual_given, plan.given)
+        self._is_whole = not len(plan.unread)
+        centres = self._centres if self._is_whole else self._centres[:, plan.read]
+        self._residuals = self._wrapped(values[plan.read] - centres, plan.read)
+        self._scaled = plan.precisions @ self._residuals
+        self._squares = np.abs(np.einsum("kmr,kmr->kr", self._scaled, self._residuals))
+        """The squared Mahalanobis distance."""
+
+    def log_density(self, tails: float | None) -> Table:
+        """By case and row, but for a constant."""
+        if tails:
+            return np.asarray(
+                -(tails + len(self._plan.read)) / 2 * np.log1p(self._squares / tails) - self._plan.log_scales
+            )
+        return np.asarray(-0.5 * self._squares - self._plan.log_scales)
+
+    def predict(self, prior: Table, readings: Table) -> tuple[Table, Table, Table]:
+        """Each reported member's mean and standard deviation given all the others, and its reading's distance.
+
+        The distance is the d for which exp(-d²/2) is the mean, over the cases, of exp(-z²/2). With one likely case it
+        is |z|. With two, a reading that fits either is near, although it is far from their mean.
+        """
+        plan, tails, everyone = self._plan, self._tails, slice(len(readings))
+        means, others = self._given_the_others()
+        with np.errstate(divide="ignore"):
+            logs = np.log(prior)[:, None] - plan.log_scales_without
+        variances = widths = plan.variances
+        if tails:
+            freedom, stretch = tails + plan.counts, others / tails + 1
+            logs = logs - freedom / 2 * np.log(stretch)
+            variances = variances * stretch * (tails / freedom)
+            widths = variances * (freedom / (freedom - 2))
+        else:
+            logs = logs - others / 2
+        logs -= np.logaddexp.reduce(logs, axis=0)
+        weights = np.exp(logs)
+
+        centres = means[0] if self._turns is None else np.take_along_axis(means, logs.argmax(axis=0)[None], 0)[0]
+        apart = self._wrapped(means - centres, everyone)
+        shift = (weights * apart).sum(axis=0)
+        spreads = np.sqrt((weights * (widths + (apart - shift) ** 2)).sum(axis=0))
+        fits = np.logaddexp.reduce(logs - self._wrapped(readings - means, everyone) ** 2 / variances / 2, axis=0)
+        return centres + shift, spreads, np.sqrt(np.abs(2 * fits))
+
+    def _given_the_others(self) -> tuple[Table, Table]:
+        """Each member's mean, and the squared distance of the others. The precision matrix gives all of them at once."""
+        plan = self._plan
+        errors = self._scaled * plan.read_variances
+        shifts, shares = self._residuals - errors, self._scaled * errors
+        if not self._is_whole:
+            order = np.argsort(np.concatenate([plan.read, plan.unread]))
+            implied = plan.links @ self._scaled
+            shifts = np.concatenate([shifts, implied], axis=1)[:, order]
+            shares = np.concatenate([shares, 0 * implied], axis=1)[:, order]
+        return self._centres + shifts, np.abs(self._squares[:, None] - shares)
+
+    def _wrapped(self, differences: Table, members: np.ndarray | slice) -> Table:
+        """Those of angles, by the shorter way round."""
+        if self._turns is None:
+            return differences
+        turns = self._turns[members]
+        return np.asarray(differences - turns * np.round(differences / np.where(turns, turns, 1)))
 
 
 class ClusterInference:
@@ -69,83 +135,34 @@ class ClusterInference:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         members = cluster.members
-        self.reported = sum(member.summary is None for member in members)
+        reported = sum(member.summary is None for member in members)
         self._lasting = [member.summary is None or member.summary.is_baseline for member in members]
-        self._has_averages = not all(self._lasting)
-        turns = np.array([(member.gaussian and member.gaussian.angle) or 0.0 for member in members])
+        turns = np.array([[(member.gaussian and member.gaussian.angle) or 0.0] for member in members])
         self._turns = turns if turns.any() else None
-        self._plan = lru_cache(max(4, min(1024, _CACHED_BYTES // cluster.covariances.nbytes)))(self._make_plan)
-        self._fit = lru_cache(8)(self._make_fit)
+        room = max(4, min(1024, _CACHED_BYTES // cluster.covariances.nbytes))
+        self._plan = lru_cache(room)(lambda trust: _Plan(cluster, reported, trust))
+        self._one = lru_cache(8)(lambda inputs: self.fit(np.array(inputs.values)[:, None], inputs.trust))
+        self.log_likelihood = lru_cache(64)(self._log_likelihood)
+        self.without_averages = lru_cache(room)(self._without_averages)
 
-    def log_likelihood(self, inputs: Inputs) -> tuple[float, ...]:
-        """For each case, with the greatest at 0."""
-        cluster = self._cluster
-        logs = cluster.weight * self._log_density(self._fit(inputs))
-        if cluster.level_weight:
-            logs += cluster.level_weight * self._log_density(self._fit(self.by_level(inputs)))
-        return tuple(np.maximum(logs - logs.max(), _FLOOR).tolist())
+    def fit(self, values: Table, trust: Trust) -> Fit:
+        return Fit(self._plan(trust), values, self._cluster.tails, self._turns)
 
     def by_level(self, inputs: Inputs) -> Inputs:
-        """Without the moving averages."""
-        if not self._has_averages:
-            return inputs
-        return Inputs(
-            inputs.values, tuple([each * lasts for each, lasts in zip(inputs.trust, self._lasting, strict=True)])
-        )
+        return Inputs(inputs.values, self.without_averages(inputs.trust))
 
     def predict(self, inputs: Inputs, prior: Sequence[float], readings: Sequence[float]) -> tuple[Table, Table, Table]:
-        """Each reported member's mean and standard deviation given all the others, and its reading's distance.
+        """For one row."""
+        means, spreads, distances = self._one(inputs).predict(np.array(prior)[:, None], np.array(readings)[:, None])
+        return means[:, 0], spreads[:, 0], distances[:, 0]
 
-        The distance is the d for which exp(-d²/2) is the mean, over the cases, of exp(-z²/2). With one likely case it
-        is |z|. With two, a reading that fits either is near, although it is far from their mean.
-        """
-        plan, means, squares, shares = self._fit(inputs)
-        others, count, variances = (
-            np.maximum(squares[:, None] - shares, 0),
-            len(plan.read) - plan.is_read,
-            plan.variances,
-        )
-        with np.errstate(divide="ignore"):
-            logs = (np.log(prior) - plan.log_scales)[:, None] + plan.is_read * np.log(variances) / 2
-        if tails := self._cluster.tails:
-            logs -= (tails + count) / 2 * np.log1p(others / tails)
-            variances = variances * (tails + others) / (tails + count)
-        else:
-            logs -= others / 2
-        logs -= logs.max(axis=0)
-        weights = np.exp(logs)
-        totals = weights.sum(axis=0)
+    def _without_averages(self, trust: Trust) -> Trust:
+        return tuple(each * lasts for each, lasts in zip(trust, self._lasting, strict=True))
 
-        likeliest = means[logs.argmax(axis=0), np.arange(self.reported)]
-        apart = self._wrapped(means - likeliest)
-        shift = (weights * apart).sum(axis=0) / totals
-        widths = variances * (tails + count) / (tails + count - 2) if tails else variances
-        spreads = np.sqrt((weights * (widths + (apart - shift) ** 2)).sum(axis=0) / totals)
-        fits = np.logaddexp.reduce(logs - self._wrapped(np.array(readings) - means) ** 2 / variances / 2, axis=0)
-        return likeliest + shift, spreads, np.sqrt(np.clip(2 * (np.log(totals) - fits), 0, inf))
-
-    def _log_density(self, fit: _Fit) -> Table:
-        if tails := self._cluster.tails:
-            return np.asarray(-fit.plan.log_scales - (tails + len(fit.plan.read)) / 2 * np.log1p(fit.squares / tails))
-        return np.asarray(-fit.plan.log_scales - fit.squares / 2)
-
-    def _make_plan(self, trust: tuple[float, ...]) -> _Plan:
-        return _Plan(self._cluster, self.reported, trust)
-
-    def _make_fit(self, inputs: Inputs) -> _Fit:
-        plan, values, usual = self._plan(inputs.trust), np.array(inputs.values), self._cluster.means
-        means = usual[:, : self.reported]
-        if len(plan.given):
-            means = means + (plan.slopes @ self._wrapped(values - usual).take(plan.given, 1)[:, :, None])[:, :, 0]
-        residuals = self._wrapped(values[: self.reported] - means) * plan.is_read
-        products = (plan.gains @ residuals.take(plan.read, 1)[:, :, None])[:, :, 0]
-        scaled = products * plan.is_read / plan.variances
-        means = means + np.where(plan.is_read, residuals - products, products)
-        return _Fit(plan, means, np.maximum((scaled * residuals).sum(axis=1), 0), scaled * products)
-
-    def _wrapped(self, differences: Table) -> Table:
-        """Those of angles, by the shorter way round."""
-        if self._turns is None:
-            return differences
-        turns = self._turns[: differences.shape[-1]]
-        return np.asarray(differences - turns * np.round(differences / np.where(turns, turns, 1)))
+    def _log_likelihood(self, inputs: Inputs) -> tuple[float, ...]:
+        """Of one row, for each case, with the greatest at 0."""
+        cluster = self._cluster
+        logs = cluster.weight * self._one(inputs).log_density(cluster.tails)
+        if cluster.level_weight:
+            logs += cluster.level_weight * self._one(self.by_level(inputs)).log_density(cluster.tails)
+        return tuple(np.maximum(logs[:, 0] - logs.max(), _FLOOR).tolist())

@@ -8,18 +8,19 @@ from stream.assess.health.diagnosis import diagnose
 from stream.assess.health.drift import BASE_WINDOWS, CONFIRM
 from stream.assess.health.jitter import JITTER_WINDOW, STEP_CAP
 from stream.assess.health.monitor import Monitor
-from stream.assess.health.residual import Residual
+from stream.assess.health.residual import DISTANCE_CAP, RESIDUAL_WINDOW
 from stream.assess.health.vote import Dissent, is_unexpected
 from stream.assess.health.witnesses import Witnesses, blamable, contrast, unvouched
 
 __all__ = [
     "BASE_WINDOWS",
     "CONFIRM",
+    "DISTANCE_CAP",
     "JITTER_WINDOW",
+    "RESIDUAL_WINDOW",
     "STEP_CAP",
     "Dissent",
     "Monitor",
-    "Residual",
     "Witnesses",
     "blamable",
     "contrast",

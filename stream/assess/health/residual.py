@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-WINDOW = 8
-CAP = 3
+RESIDUAL_WINDOW = 8
+DISTANCE_CAP = 3
 """A reading counts for at most this many times the limit, so that it takes three to find a fault."""
 _RELEASE = 0.7
 """As a share of the limit."""
@@ -28,10 +28,10 @@ class Residual(Struct, array_like=True, gc=False):
 
     def update(self, value: float, time: float, distance: float, off: float, limit: float) -> None:
         was_calm = self.average < limit / 2 and distance < limit
-        average = self.average + (min(distance, CAP * limit) - self.average) / WINDOW
+        average = self.average + (min(distance, DISTANCE_CAP * limit) - self.average) / RESIDUAL_WINDOW
         self.average = min(average, 1.3 * limit)  # so that recovery is no slower after a gross fault
-        self.off += (off - self.off) / WINDOW
-        self.size += (abs(off) - self.size) / WINDOW
+        self.off += (off - self.off) / RESIDUAL_WINDOW
+        self.size += (abs(off) - self.size) / RESIDUAL_WINDOW
         if was_calm:
             self.before, self.since = value, 0.0
         elif not self.since:

@@ -1,0 +1,138 @@
+"""The chosen design, fitted to all of history, as a model's variables and settings."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stream.learn.bins import Numbers
+from stream.learn.calibrate import deviation, distances_from, seldom_passed
+from stream.learn.numeric.design import Layout
+from stream.learn.numeric.estimation import resolutions_of
+from stream.learn.numeric.rows import Rows
+from stream.learn.numeric.search import Choice
+from stream.learn.numeric.states import Chain
+from stream.learn.tables import count, diluted
+from stream.messages.spelling import fold
+from stream.model.settings import Limits
+from stream.model.variable import Gaussian, Table, Then, Variable
+
+
+@dataclass(frozen=True)
+class Noise:
+    names: list[str]
+    parents: list[Variable]
+    correlations: Table
+    """One axis for each parent, and then a matrix."""
+    settings: dict[str, float]
+
+
+class Assembly:
+    def __init__(self, choice: Choice, rows: Rows, counters: Collection[str], taken: Collection[str]) -> None:
+        """`taken` are the names of history's columns."""
+        self._choice, self._rows, self._counters, self._taken = choice, rows, counters, {*map(fold, taken)}
+        self._design = design = choice.trial.design
+        self._layout = layout = Layout(rows, design.structure)
+        self._has_steps = bool(np.isfinite(rows.waits).any())
+        moments = layout.moments(np.ones(len(rows), bool))
+        covariances = moments.covariances(design.pooling, design.shrinkage, resolutions_of(rows.values))
+        sds = np.sqrt(np.einsum("kii->ki", covariances))
+
+        label, *hidden = self._label_and_stage()
+        modes = [self._hidden(self._new_name("mode"), _numbered(layout.modes.size), layout.modes)] * (
+            layout.modes.size > 1
+        )
+        self._parents = parents = [*(hidden or [label]), *modes]
+        numbers = self._numbers(self._by_parents(moments.means), self._by_parents(sds))
+        self.variables = [label, *hidden, *modes, *numbers, *self._switches()]
+
+        correlations = covariances / sds[:, :, None] / sds[:, None, :]
+        weight, level_weight, _ = choice.weights
+        settings = {
+            "tails": design.tails,
+            "weight": float(f"{weight:.2g}"),
+            "level_weight": float(f"{level_weight:.2g}"),
+        }
+        self.noise = Noise(
+            [each.name for each in numbers],
+            [] if design.pooling == 1 else parents,
+            correlations[0] if design.pooling == 1 else self._by_parents(correlations),
+            {key: value for key, value in settings.items() if value},
+        )
+        self._priors = choice.trial.priors(choice.weights)
+
+    def limits(self) -> dict[str, float]:
+        """Those past which a reading is surprising, as few of the held-out rows were."""
+        trial, usual = self._choice.trial, Limits()
+        limits = {"deviation": seldom_passed(trial.distances(self._priors, by_level=False), usual.deviation, 1.5)}
+        if sample := trial.folds.layout.rows.switches:
+            distances = []
+            for sensor, doubt in zip(sample, self._choice.weights.doubts, strict=True):
+                predicted = diluted(count([trial.folds.layout.cases, sensor]), doubt).T @ self._priors
+                distances.append(distances_from(predicted, sensor.codes))
+            limits["distance"] = seldom_passed(np.array(distances), usual.distance)
+        return limits
+
+    def deviations(self) -> dict[str, float | None]:
+        """The limit of each number's health."""
+        trial = self._choice.trial
+        distances = trial.distances(self._priors, by_level=True)
+        return {name: deviation(each) for name, each in zip(self._rows.names, distances, strict=True)}
+
+    def _label_and_stage(self) -> list[Variable]:
+        """The label is itself the hidden variable, unless it has stages or the model is often wrong about it."""
+        label, layout, confusion = self._rows.label, self._layout, self._choice.confusion
+        if confusion is None and layout.stages.size == len(label.states):
+            return [self._hidden(label.name, label.states, layout.stages)]
+        owners = layout.owners.tolist()
+        states = [
+            label.states[owner] + (f" part {place - owners.index(owner) + 1}" if owners.count(owner) > 1 else "")
+            for place, owner in enumerate(owners)
+        ]
+        stage = self._hidden(
+            self._new_name(f"{label.name} stage"),
+            states if len({*states}) == len(states) else _numbered(len(states)),
+            layout.stages,
+        )
+        table = (np.eye(len(label.states)) if confusion is None else confusion)[owners]
+        return [Variable(label.name, label.states, (stage.name,), table), stage]
+
+    def _hidden(self, name: str, states: Sequence[str], chain: Chain) -> Variable:
+        return Variable(
+            name, tuple(states), table=chain.first, then=Then((name,), chain.then) if self._has_steps else None
+        )
+
+    def _numbers(self, means: Table, sds: Table) -> list[Variable]:
+        members = [(name, Gaussian(is_counter=name in self._counters)) for name in self._rows.names]
+        for summary in self._layout.summaries:
+            word = "baseline" if summary.is_baseline else "average" if summary.over > 1 else "before"
+            members += [
+                (self._new_name(f"{name} {word}"), Gaussian(summary=replace(summary, subject=name)))
+                for name in self._rows.names
+            ]
+        parents = tuple(each.name for each in self._parents)
+        return [
+            Variable(name, (), parents, gaussian=replace(gaussian, mean=means[..., place], sd=sds[..., place]))
+            for place, (name, gaussian) in enumerate(members)
+        ]
+
+    def _switches(self) -> list[Variable]:
+        variables, parents = [], tuple(each.name for each in self._parents)
+        for sensor, doubt in zip(self._rows.switches, self._choice.weights.doubts, strict=True):
+            table = diluted(count([self._layout.cases, sensor]), doubt)
+            family = (parents, self._by_parents(table)) if doubt < 1 else ((), table[0])
+            variables.append(Variable(sensor.name, sensor.states, *family, sensor.bins))
+        return variables
+
+    def _by_parents(self, by_case: Numbers) -> Table:
+        return by_case.reshape(*(len(each.states) for each in self._parents), *by_case.shape[1:])
+
+    def _new_name(self, name: str) -> str:
+        while fold(name) in self._taken:
+            name += "2"
+        self._taken.add(fold(name))
+        return name
+
+
+def _numbered(count: int) -> list[str]:
+    return [str(number + 1) for number in range(count)]

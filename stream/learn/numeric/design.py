@@ -1,0 +1,122 @@
+"""The choices that make a model of numbers, and history as one such model sees it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stream.learn.bins import Codes, Numbers
+from stream.learn.columns import Column
+from stream.learn.numeric.estimation import Moments, moments_of
+from stream.learn.numeric.rows import Flags, Rows
+from stream.learn.numeric.states import Chain, modes_of, stages_of
+from stream.model.clusters import Cluster
+from stream.model.variable import Gaussian, Summary, Variable
+from stream.network.gaussian import Trust
+
+_PATTERNS = 24
+"""Of gaps. Each costs a matrix inversion for every case."""
+_ROWS_AT_ONCE = 256
+
+
+class Structure(NamedTuple):
+    memory: int = 0
+    """The readings in each sensor's moving average; 0 for none."""
+    baseline: int = 0
+    stages: int = 1
+    """At most, in each state of the label."""
+    has_modes: bool = False
+
+
+class Design(NamedTuple):
+    structure: Structure
+    pooling: float = 0.5
+    shrinkage: float = 0.01
+    tails: float = 5
+
+
+@dataclass(frozen=True)
+class Layout:
+    rows: Rows
+    structure: Structure
+
+    @cached_property
+    def _stages(self) -> tuple[Chain, Codes]:
+        return stages_of(self.rows, self.structure.stages)
+
+    @property
+    def stages(self) -> Chain:
+        return self._stages[0]
+
+    @property
+    def owners(self) -> Codes:
+        """The state of the label that each stage is in."""
+        return self._stages[1]
+
+    @cached_property
+    def modes(self) -> Chain:
+        return (self.structure.has_modes and modes_of(self.rows)) or Chain(
+            np.zeros(len(self.rows), np.intp), 1, self.rows
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.stages.size, self.modes.size
+
+    @cached_property
+    def cases(self) -> Column:
+        """Each row's stage and mode together."""
+        codes = np.where(self.stages.codes < 0, -1, self.stages.codes * self.modes.size + self.modes.codes)
+        return Column("", ("",) * (self.stages.size * self.modes.size), codes, weights=self.rows.label.weights)
+
+    @property
+    def summaries(self) -> list[Summary]:
+        """Those that each number has."""
+        memory, baseline = self.structure[:2]
+        return [Summary("", over, is_baseline) for over, is_baseline in ((memory, False), (baseline, True)) if over]
+
+    @cached_property
+    def values(self) -> Numbers:
+        """By member and row: the numbers, and then each kind of summary of them."""
+        rows = self.rows
+        return np.vstack(
+            [
+                rows.values,
+                *((rows.baselines if each.is_baseline else rows.averages)(each.over) for each in self.summaries),
+            ]
+        )
+
+    def moments(self, rows: Flags) -> Moments:
+        """Of those rows. The few in which a summary is still unknown are left out, as they would only be gaps."""
+        rows = rows & (self.stages.codes >= 0)
+        if (whole := rows & ~np.isnan(self.values).any(axis=0)).sum() > 0.8 * rows.sum():
+            rows = whole
+        return moments_of(self.values[:, rows], self.stages.codes[rows], self.modes.codes[rows], self.shape)
+
+    def cluster(self, means: Numbers, covariances: Numbers, tails: float) -> Cluster:
+        kinds = [Variable("", (), gaussian=Gaussian(summary=each)) for each in (None, *self.summaries)]
+        members = tuple(kind for kind in kinds for _ in self.rows.values)
+        return Cluster(members, (), means, covariances, tails, 1, 0)
+
+    def batches(self, rows: Flags) -> Iterator[tuple[Codes, Numbers, Trust]]:
+        """Those rows, some at a time, with their values and which of them are known."""
+        patterns, trusts, values = self._patterns
+        for pattern, trust in enumerate(trusts):
+            own = np.flatnonzero(rows & (patterns == pattern))
+            for start in range(0, len(own), _ROWS_AT_ONCE):
+                some = own[start : start + _ROWS_AT_ONCE]
+                yield some, values[:, some], trust
+
+    @cached_property
+    def _patterns(self) -> tuple[Codes, list[Trust], Numbers]:
+        """In a row whose pattern of gaps is rare, they are filled from the latest readings. That is near enough here."""
+        known = ~np.isnan(self.values)
+        keys = [each.tobytes() for each in np.ascontiguousarray(known.T)]
+        common = [bytes([1] * len(known)), *(key for key, _ in Counter(keys).most_common(_PATTERNS))]
+        places = {key: place for place, key in enumerate(common)}
+        latest = np.tile(self.rows.filled(), (1 + len(self.summaries), 1))
+        trusts = [tuple(map(float, key)) for key in common]
+        return np.array([places.get(key, 0) for key in keys]), trusts, np.where(known, self.values, latest)
