@@ -91,6 +91,8 @@ class Compiled:
         variable = address.variable
         if variable.name in self.model.tokens:
             raise Rejection("unknown-variable", f"{variable.name} is a token set; a report names a variable.")
+        if summary := variable.summary:
+            raise Rejection("unknown-variable", f"{variable.name} is worked out from {summary.subject}; report that.")
         if "invalid" in content:
             return Claim(address.key, address, orjson.dumps(content).decode(), invalid=content["invalid"])
         likelihood = likelihood_of(variable, content)

@@ -49,8 +49,6 @@ def invalid(sent: object) -> Content:
 def likelihood_of(variable: Variable, content: Content) -> Sequence[float]:
     """A number has no states, so its likelihood is empty. Its cluster works out what it says."""
     if variable.gaussian:
-        if summary := variable.summary:
-            raise Rejection("unknown-variable", f"{variable.name} is worked out from {summary.subject}; report that.")
         if content.keys() != {"value"}:
             raise Rejection("malformed", f"{variable.name} is a number, so a report gives its value and nothing else.")
         return ()

@@ -24,7 +24,7 @@ class Dynamics:
         worlds = Worlds(logic)
         rules = [(logic.blocks[at], worlds.factor(at)) for at in self.slices.ruled]
         self.transition = Transition(self.slices, rules, in_logs={cluster.node for cluster in model.clusters})
-        self.traces = {name: meaning for name, each in model.numbers.items() if (meaning := _trace_of(each))}
+        self.traces = {name: meaning for name, each in model.numbers.items() if (meaning := _trace_of(each, model))}
         """What each thing that is remembered of a number means. It outlives a change of model if this is the same."""
         self.defaulting = [variable for variable in model.network.values() if variable.otherwise is not None]
         """The variables that have `otherwise`."""
@@ -45,11 +45,13 @@ class Dynamics:
             raise ModelError(f"From some states of {linked}, the rules allow no next step.", model.place)
 
 
-def _trace_of(variable: Variable) -> str | None:
+def _trace_of(variable: Variable, model: Model) -> str | None:
     assert variable.gaussian
     if summary := variable.summary:
-        return f"{'baseline' if summary.is_baseline else 'average'} of {summary.subject}"
-    return "total" if variable.gaussian.is_counter else None
+        kind = "baseline" if summary.is_baseline else "average" if summary.over > 1 else "latest"
+        subject = model.numbers[summary.subject].gaussian
+        return f"{kind} {'rise ' if subject and subject.is_counter else ''}of {summary.subject}"
+    return f"total of {variable.name}" if variable.gaussian.is_counter else None
 
 
 def _refuse_shared_causes(model: Model, logic: Logic, block: int) -> None:

@@ -20,6 +20,8 @@ from stream.network.gaussian import ClusterInference, Inputs
 
 _LARGEST = 1e60
 """Readings are clipped to this, so that their squares stay finite."""
+_WILD = 1e3
+"""In standard deviations."""
 
 
 class Heard(Struct, frozen=True, gc=False):
@@ -76,6 +78,8 @@ class Evaluator:
         self._inference = ClusterInference(cluster)
         self.reported = [member.name for member in cluster.members if not member.summary]
         self.log_likelihood = self._inference.log_likelihood
+        self._usual = cluster.means[0, : len(self.reported)]
+        self._per_sd = cluster.covariances[0].diagonal()[: len(self.reported)] ** -0.5
         self._timing = model.timing
         self._summaries = {member.name: member.summary for member in cluster.members if member.summary}
         self._counters = dict.fromkeys(
@@ -99,10 +103,12 @@ class Evaluator:
     def inputs(self, chosen: Chosen, memory: Memory, index: int) -> Inputs:
         """An average is unknown once its last reading has expired, and while its subject is ignored."""
         values, trusts, places = [0.0] * len(self.places), [0.0] * len(self.places), self.places
+        start = self._start_of(index)
         for name, heard in chosen.items():
+            if name in self._counters and heard.time < start:  # held over: the next rise will cover this step
+                continue
             if heard.trust and (amount := self._amount(name, heard.value, memory, index)) is not None:
                 values[places[name]], trusts[places[name]] = amount, heard.trust
-        start = self._start_of(index)
         for name, summary in self._summaries.items():
             trace, own = memory.get(name), chosen.get(summary.subject)
             if trace and (summary.is_baseline or (trace.expires >= start and (own is None or own.trust))):
@@ -150,11 +156,11 @@ class Evaluator:
         for name, amount in amounts.items():
             tested[self.places[name]] = amount or 0.0
         inputs = self._inference.by_level(inputs) if by_level else inputs
-        means, sds, distances = (each.tolist() for each in self._inference.predict(inputs, prior, tested))
+        predictions = self._predict(inputs, prior, tested)
         found = {}
         for name, amount in amounts.items():
-            place, turn = self.places[name], self._turns[name]
-            mean, sd, off = means[place], sds[place], (amount or 0) - means[place]
+            mean, sd, distance = predictions[self.places[name]]
+            off, turn = (amount or 0) - mean, self._turns[name]
             if turn:
                 mean, off = mean % turn, remainder(off, turn)
             if name in self._counters:
@@ -162,9 +168,27 @@ class Evaluator:
                     continue
                 total, steps = last
                 mean, sd, off = total + mean * steps, sd * steps, off * steps
-            checked = (None, None) if amount is None else (_signed(off), rounded(distances[place]))
+            checked = (None, None) if amount is None else (_signed(off), rounded(distance))
             found[name] = Expectation(_signed(mean), rounded(sd), *checked)
         return found
+
+    def _predict(self, inputs: Inputs, prior: Sequence[float], tested: Sequence[float]) -> list[list[float]]:
+        """Each reported member's mean, standard deviation and distance.
+
+        None of these depends on the member's own input, but a wild one swamps the others' digits while it is taken
+        out. So the wildest is predicted again, with an ordinary value in its place.
+        """
+        predictions = np.column_stack(self._inference.predict(inputs, prior, tested))
+        wildness = (
+            np.abs(np.array(inputs.values[: len(tested)]) - self._usual) * self._per_sd * inputs.trust[: len(tested)]
+        )
+        if wildness[place := int(wildness.argmax())] > _WILD:
+            values = (*inputs.values[:place], float(self._usual[place]), *inputs.values[place + 1 :])
+            predictions[place] = [
+                each[place] for each in self._inference.predict(Inputs(values, inputs.trust), prior, tested)
+            ]
+        rows: list[list[float]] = predictions.tolist()
+        return rows
 
     def _amount(self, name: str, value: float, memory: Memory, index: int) -> float | None:
         """What the model describes: the reading, or a counter's increase in a step. A fall is a reset."""
@@ -188,7 +212,7 @@ class Evaluator:
 
 def _summarised(old: Trace | None, amount: float, heard: Heard, summary: Summary, turn: float | None) -> Trace:
     """The plain mean of the first `over` readings. After those a baseline stays, and an average moves by 1/`over`."""
-    if old is None:
+    if old is None or (summary.over == 1 and not summary.is_baseline):  # a difference from a wild one loses digits
         return Trace(amount, 1, heard.time, heard.expires)
     if summary.is_baseline and old.count >= summary.over:
         return old

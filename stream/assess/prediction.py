@@ -41,10 +41,17 @@ def check_against_prediction(context: Context, claims: Sequence[Claim]) -> list[
 
 
 def numbers_in(claims: Sequence[Claim]) -> dict[str, float | None]:
-    return {claim.key[1]: claim.value for claim in claims if claim.address.variable.gaussian}
+    """A correction may withdraw one source's reading of a number, and post another's."""
+    numbers: dict[str, float | None] = {}
+    for claim in claims:
+        if claim.address.variable.gaussian and numbers.get(claim.key[1]) is None:
+            numbers[claim.key[1]] = claim.value
+    return numbers
 
 
 def _of_number(context: Context, claim: Claim, expected: Expectation) -> Reading:
+    if claim.value is None:
+        expected = expected._replace(off=None, distance=None)
     reading: Reading = {
         "source": claim.address.source,
         "variable": claim.key[1],

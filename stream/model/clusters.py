@@ -13,10 +13,11 @@ from stream.model.errors import ModelError
 from stream.model.file import NoiseEntry
 from stream.model.names import Names
 from stream.model.tables import branches, read_number
-from stream.model.variable import MAX_MODEL_ENTRIES, Gaussian, Table, Variable
+from stream.model.variable import MAX_MODEL_ENTRIES, Gaussian, Table, Variable, within_total
 
 MAX_CASES = 2048
 """Joint states of one cluster's parents."""
+NODE_PREFIX = "(the parents of "
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Cluster:
     @property
     def node(self) -> str:
         """The name of the variable that stands for its cases in the network."""
-        return f"(the parents of {self.members[0].name})"
+        return f"{NODE_PREFIX}{self.members[0].name})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def read_clusters(variables: Mapping[str, Variable], entries: Sequence[NoiseEntr
             _Noise(entry, names, [given.get(name, at / place / "parents") for name in entry.parents], at / place)
         )
 
-    clusters, entries_left = [], MAX_MODEL_ENTRIES
+    clusters, entries_left, in_nodes = [], MAX_MODEL_ENTRIES, 0
     for names in _linked(numbers, noises):
         own = [noise for noise in noises if noise.names[0] in names]
         if len(own) > 1:
@@ -71,6 +72,7 @@ def read_clusters(variables: Mapping[str, Variable], entries: Sequence[NoiseEntr
         noise = own[0] if own else _Noise(NoiseEntry(of=[members[0].name]), [], [], at)
         clusters.append(_cluster(members, noise, variables, entries_left))
         entries_left -= clusters[-1].covariances.size
+        in_nodes = within_total(in_nodes + len(clusters[-1].means) ** 2, members[0].name, members[0].place)
     return tuple(clusters)
 
 

@@ -1,6 +1,6 @@
 """The variables and token sets of a model file."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from math import inf
 
@@ -15,13 +15,20 @@ from stream.model.variable import Table, Then, Variable, by_name, parents_first,
 class Names:
     """Looks up what a part of the file may refer to."""
 
-    def __init__(self, variables: Mapping[str, Variable], kind: str) -> None:
+    def __init__(self, variables: Mapping[str, Variable], kind: str, numbers: Collection[str] = ()) -> None:
+        """`numbers` are those that are left out because states cannot depend on them."""
+        self._numbers = numbers
         self._variables = variables
         self._kind = kind
         self._spelling = Spelling(variables)
 
     def get(self, name: str, at: Cursor) -> Variable:
         if (found := self._spelling.find(name)) is None:
+            if name in self._numbers:
+                raise at.error(
+                    f"{name} is a number, and a variable with states cannot depend on one. "
+                    f"Make {name} the child, or give it states and `bins`."
+                )
             choices = f"the choices are {listed(self._variables)}.{hint(name, self._variables)}"
             raise at.error(f"{name!r} is not {self._kind}; {choices}")
         return self._variables[found]
@@ -50,7 +57,7 @@ def read_variables(file: ModelFile, imported: list[Variable], at: Cursor) -> dic
         variables[name] = with_limits(variables[name], entry)
     outside = {name for name, entry in entries.items() if not entry.has_table}
     inside = {name: each for name, each in variables.items() if name not in outside and not each.gaussian}
-    network = Names(inside, "a variable with a table")
+    network = Names(inside, "a variable with a table", {*variables, *file.variables} - inside.keys() - outside)
     total = sum(variable.entries for variable in imported)
     for name, entry in entries.items():
         if name not in outside:

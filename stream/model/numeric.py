@@ -36,6 +36,8 @@ def _read(name: str, entry: VariableEntry, names: Names, subjects: Names, at: Cu
         raise (at / odd[0]).error(f"{name} {what}, so it takes no `{odd[0]}`.")
     if entry.mean is None or entry.sd is None:
         raise at.error(f"{name} is a number, so it needs both `mean` and `sd`.")
+    if entry.angle and entry.counter:
+        raise (at / "counter").error(f"{name} cannot be both an angle and a counter.")
     summary, angle = None, entry.angle
     if kinds:
         subject = subjects.get(getattr(entry, kinds[0]), at / kinds[0])

@@ -7,6 +7,7 @@ from math import log10, prod
 from typing import NamedTuple
 
 from stream.messages.spelling import listed
+from stream.model.clusters import NODE_PREFIX
 from stream.model.errors import ModelError, Place
 from stream.model.model import Model
 from stream.network.annealing import anneal
@@ -97,7 +98,9 @@ def size_of(factors: Factors, tree: Tree) -> Size:
 
 
 def _names(factors: Factors, clique: set[int]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(factors.names[axis] for axis in sorted(clique)))
+    """A cluster's node only repeats its parents."""
+    names = dict.fromkeys(factors.names[axis] for axis in sorted(clique))
+    return tuple(name for name in names if not name.startswith(NODE_PREFIX))
 
 
 def _too_dense(roughly: str, entries: int, names: Sequence[str], place: Place) -> ModelError:

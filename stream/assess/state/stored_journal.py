@@ -58,12 +58,19 @@ class StoredJournal(Struct):
         slice_of = dynamics.timing.slice_of
         message = None if self.message is None else self._message_for(dynamics, self.message)
         start = slice_of(self.began if message is None else self.start)
-        memory = {name: trace for name, meaning, trace in self.memory if dynamics.traces.get(name) == meaning}
+        memory = self._memory_for(dynamics)
         checkpoint = Checkpoint(start, message, {report.key: report for report in read(self.latest)}, memory)
         journal = Journal(checkpoint, self.began, (), tuple(_converted(span, slice_of) for span in self.spans))
         for report in read(self.reports):
             journal.add(max(slice_of(report.time), start), report)
         return journal
+
+    def _memory_for(self, dynamics: Dynamics) -> dict[str, Trace]:
+        """A summary that has been renamed takes the trace that means the same and has lost its name."""
+        memory = {name: trace for name, meaning, trace in self.memory if dynamics.traces.get(name) == meaning}
+        orphans = {meaning: trace for name, meaning, trace in self.memory if name not in memory}
+        heirs = {name: orphans[meaning] for name, meaning in dynamics.traces.items() if meaning in orphans}
+        return heirs | memory
 
     def _message_for(self, dynamics: Dynamics, stored: list[float | None]) -> Sequence[float]:
         """What is known of the variables that still link steps is kept. Any new one is as in a first step."""
