@@ -210,7 +210,7 @@ def test_falling_intervals_are_turned_round_in_every_table(tmp_path):
         (".net", net("decision X {}"), "decision"),
         (".net", net("discrete decision X {}"), "decision"),
         (".net", net("utility X {}"), "utility"),
-        (".net", net("continuous node X {} potential (X) { data = normal (0, 1); }"), "continuous"),
+        (".net", net("continuous decision X {}"), "continuous"),
         (".net", net("discrete function X {}"), "function"),
         (".net", net("temporal node X {}"), "temporal"),
         (".net", net("instance X : Pump (a = A; b = B) {}"), "instance"),

@@ -94,8 +94,6 @@ def test_cancer_gives_the_belief_that_netica_saved_with_it():
     [
         ("Umbrella.xdsl", r"Umbrella \(decision\), Hapiness \(utility\)\."),
         ("Continuous Test.xdsl", r"PropLongLived \(continuous\), .* DistLongLived \(continuous\)\."),
-        ("hugin-Example.net", r"E \(continuous\), D \(continuous\), C \(continuous\)\."),
-        ("hugin-inference.net", r"GaussianVar0 \(continuous\), GaussianVar1 \(continuous\)\."),
     ],
 )
 def test_refused_by_name(name, named):

@@ -1,7 +1,8 @@
 """A network as a file gives it, piece by piece and in any order, with the checks that all formats share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NoReturn
 
 import numpy as np
@@ -17,9 +18,11 @@ from stream.model.formats.limits import (
     MAX_VARIABLES,
 )
 from stream.model.formats.numbers import Numbers
-from stream.model.variable import Table, Then, Variable, empty_table, normalised, parents_first, within_total
+from stream.model.variable import Gaussian, Table, Then, Variable, empty_table, normalised, parents_first, within_total
 
 Index = tuple[int, ...]
+
+_UNDEFINED = Gaussian()
 
 
 class Draft:
@@ -38,7 +41,14 @@ class Draft:
     def at(self, line: int | None) -> Place:
         return Place(self.file, line)
 
-    def declare(self, name: str, states: Sequence[str], place: Place, edges: Sequence[float] | None = None) -> None:
+    def declare(
+        self,
+        name: str,
+        states: Sequence[str],
+        place: Place,
+        edges: Sequence[float] | None = None,
+        is_number: bool = False,
+    ) -> None:
         """`edges` are the bounds of an interval node's states, the outer two included."""
         if overlong := [text for text in (name, *states) if len(text) > MAX_NAME]:
             raise ModelError(f"The name {overlong[0][:40]!r}... is over the limit of {MAX_NAME} characters.", place)
@@ -55,6 +65,9 @@ class Draft:
             raise ModelError(
                 f"The network passes the limit of {MAX_VARIABLES:,} variables or {MAX_NETWORK_STATES:,} states.", place
             )
+        if is_number:
+            self._variables[name] = Variable(name, (), place=place, gaussian=_UNDEFINED)
+            return
         edges = edges_in_names(states) if edges is None else edges
         bins = None if edges is None else bins_between(name, len(states), edges, place)
         self._variables[name] = Variable(name, tuple(states), bins=bins, place=place)
@@ -69,11 +82,20 @@ class Draft:
             raise ModelError(f"{name[:MAX_NAME]!r} is not in the network, which has {listed(self._variables)}.", place)
         return self._variables[name].states
 
+    def is_number(self, name: str) -> bool:
+        return name in self._variables and self._variables[name].gaussian is not None
+
     def blank(self, name: str, parents: Sequence[str], place: Place) -> Table:
         """A table of the right shape, with every row missing."""
+        if numbers := [*filter(self.is_number, parents)]:
+            raise ModelError(f"{name} is discrete, so it cannot have the continuous parent {numbers[0]}.", place)
+        return self._blank(name, parents, len(self.states(name, place)), place)
+
+    def _blank(self, name: str, parents: Sequence[str], width: int, place: Place) -> Table:
         if len(parents) > MAX_PARENTS:
             raise ModelError(f"{name} has more than the limit of {MAX_PARENTS} parents.", place)
-        table = empty_table(name, [len(self.states(each, place)) for each in (*parents, name)], place)
+        keys = [each for each in parents if not self.is_number(each)]
+        table = empty_table(name, [*(len(self.states(each, place)) for each in keys), width], place)
         within_total(self._entries + table.size, name, place)
         return table
 
@@ -134,6 +156,24 @@ class Draft:
         rows[np.arange(len(rows)), outcomes] = 1
         self.define(name, parents, table, place, lambda _: place, lagged)
 
+    def define_number(self, name: str, parents: Sequence[str], rows: Iterable[Sequence[float]], place: Place) -> None:
+        """A row for each joint state of its discrete parents: the mean, the sd, and a slope for each other parent."""
+        if self._variables[name].gaussian is not _UNDEFINED:
+            raise ModelError(f"{name} has two tables.", place)
+        numbers = [*dict.fromkeys(filter(self.is_number, parents))]
+        table = self._blank(name, parents, 2 + len(numbers), place)
+        count = table.size // table.shape[-1]
+        if len(found := [*islice(rows, count + 1)]) != count:
+            has = "more" if len(found) > count else f"{len(found):,}"
+            raise ModelError(
+                f"{name} needs a distribution for each state of its discrete parents: {count:,}, but has {has}.", place
+            )
+        table = self._rising(np.reshape(found, table.shape), [each for each in parents if each not in numbers])
+        mean, sd, *slopes = (table[..., column] for column in range(table.shape[-1]))
+        gaussian = Gaussian(mean, sd, dict(zip(numbers, slopes, strict=True)))
+        self._variables[name] = replace(self._variables[name], parents=tuple(parents), gaussian=gaussian)
+        self._entries += table.size
+
     def positions(self, name: str, place: Place) -> "Positions":
         return Positions(name, self.states(name, place), place)
 
@@ -144,6 +184,8 @@ class Draft:
         return [self._finished(variable) for variable in self._variables.values()]
 
     def _finished(self, variable: Variable) -> Variable:
+        if variable.gaussian not in (None, _UNDEFINED):
+            return variable
         if variable.table is None:
             raise ModelError(f"{variable.name} has no table.", variable.place)
         states = variable.states[::-1] if variable.name in self._falling else variable.states
@@ -176,7 +218,7 @@ def refuse(nodes: Sequence[tuple[str, str, Place]]) -> None:
     if nodes:
         named = listed([f"{name} ({kind})" for name, kind, _ in nodes])
         raise ModelError(
-            f"Only discrete chance nodes can be used, and these are not: {named}. "
+            f"Only discrete chance nodes and Hugin's Gaussian ones can be used, and these are not: {named}. "
             "Remove them, or make them chance nodes with states or intervals.",
             nodes[0][2],
         )

@@ -5,6 +5,7 @@ from stream.model.formats import blocks
 from stream.model.formats.blocks import Block
 from stream.model.formats.draft import Draft, refuse
 from stream.model.formats.intervals import range_names, read_edges
+from stream.model.formats.normals import read_normals
 from stream.model.formats.syntax import parse
 
 GRAMMAR = (
@@ -18,6 +19,7 @@ ITEM: /\[[-+.\w]{1,40};[-+.\w]{1,40}[\[\]]|[^\s;,(){}"%]++/
 """
 )
 _WANTED = frozenset({"states", "subtype", "state_values", "data", "model_data"})
+_CONTINUOUS = ["continuous", "node"]
 
 
 def read(content: bytes, draft: Draft) -> None:
@@ -43,12 +45,15 @@ def _name(node: Block) -> str:
 
 
 def _unusable(node: Block) -> str | None:
-    if node.head[:-1] in (["node"], ["discrete", "node"]):
+    if node.head[:-1] in (["node"], ["discrete", "node"], _CONTINUOUS):
         return None
     return next((word for word in node.head[:-1] if word not in ("discrete", "node")), "of no known kind")
 
 
 def _declare(node: Block, draft: Draft) -> None:
+    if node.head[:-1] == _CONTINUOUS:
+        draft.declare(_name(node), (), node.place, is_number=True)
+        return
     name, states, values = _name(node), node.words("states"), node.words("state_values")
     edges = read_edges(name, values, node.place) if node.word("subtype") == "interval" else None
     if not any(states):
@@ -64,4 +69,9 @@ def _define(potential: Block, draft: Draft) -> None:
     if "data" not in potential.attributes:
         advice = " Have Hugin generate the table from its expression." if "model_data" in potential.attributes else ""
         raise ModelError(f"{name} has no table.{advice}", potential.place)
-    draft.define_by_rows(name, parents, potential.attributes["data"].numbers)
+    data = potential.attributes["data"]
+    if draft.is_number(name):
+        rows = read_normals(name, data.runs, [*filter(draft.is_number, parents)], draft.file)
+        draft.define_number(name, parents, rows, data.place)
+    else:
+        draft.define_by_rows(name, parents, data.numbers)
