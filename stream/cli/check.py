@@ -38,11 +38,13 @@ def _facts(model: Model, size: Size) -> Iterator[tuple[str, str]]:
         yield "network", f"{len(network):,} variables, {arcs:,} arcs, {entries:,} table entries"
         yield "inference", f"the largest clique has {size.largest_table:,} entries: {_clique(model, size)}"
         yield "cache", f"at most {size.bytes_per_pir / 1024:,.1f} KiB per PIR"
+    if model.numbers:
+        yield "numbers", _numbers(model)
     if model.timing:
         yield from _timing(model.timing)
     parts = {
-        "changing": [name for name, variable in model.variables.items() if variable.changes],
-        "outside": [name for name in model.variables if name not in model.network],
+        "changing": [name for name, variable in model.variables.items() if variable.changes and not variable.summary],
+        "outside": [name for name in model.variables if name in model.names and name not in model.network],
         "token sets": list(model.tokens),
         "rules": [rule.name for rule in model.rules],
         "defaults": list(model.defaults),
@@ -59,6 +61,15 @@ def _facts(model: Model, size: Size) -> Iterator[tuple[str, str]]:
             yield "doubtful", f"{name!r} applies only to reports that name such a source.{advice}"
     if alone := unvouched(model):
         yield "unvouched", f"{listed(alone)} (no other sensor can vouch for these, unless several sources report them)"
+
+
+def _numbers(model: Model) -> str:
+    reported = [name for name, each in model.numbers.items() if not each.summary]
+    clusters, summaries = len(model.clusters), len(model.numbers) - len(reported)
+    text = f"{len(reported):,} in {clusters:,} cluster{'s' * (clusters != 1)}"
+    if summaries:
+        text += f", with {summaries:,} {'summary' if summaries == 1 else 'summaries'} of earlier readings"
+    return f"{text}: {listed(reported, 8)}"
 
 
 def _clique(model: Model, size: Size) -> str:

@@ -4,6 +4,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
+from math import floor, log10
 
 import click
 import orjson
@@ -66,7 +67,7 @@ class _Table:
 
     def _detail(self, event: Event, room: int) -> list[str]:
         if event["type"] == "belief-update":
-            return [self._beliefs(event, room), *_gaps(event, room)]
+            return [self._beliefs(event, room), *_surprises(event, room), *_gaps(event, room)]
         where = f"{event['origin']}: " if event["type"] == "rejected-report" else ""
         return textwrap.wrap(harmless(where + event.get("message", "")), room, max_lines=8) or [""]
 
@@ -99,6 +100,27 @@ def _shown_beliefs(update: BeliefUpdate) -> Iterator[tuple[str, str, float]]:
         state = affirmative[0] if affirmative else max(values, key=values.__getitem__)
         upper = f"..{supports[name][state]['plausibility']:.2f}" if name in supports else ""
         yield name, harmless(f"{name}={state} {values[state]:.2f}{upper}"), values[state]
+    for name, estimate in update.get("estimates", {}).items():  # amounts in other units cannot compete by movement
+        yield name, harmless(f"{name}={_amount(estimate['mean'], estimate['sd'])}"), 0
+
+
+def _amount(mean: float, sd: float) -> str:
+    """To the second digit of its standard deviation."""
+    if not sd:
+        return f"{mean:.9g}"
+    places = 1 - floor(log10(sd))
+    return f"{round(mean, places) + 0:.9g}±{round(sd, places):g}"
+
+
+def _surprises(update: BeliefUpdate, room: int) -> list[str]:
+    """Of numbers, in their own units."""
+    surprises = [
+        f"{each['variable']} is {abs(each['off']):.4g} {'above' if each['off'] > 0 else 'below'} "
+        f"the expected {_amount(each['expected'], each['spread'])}"
+        for each in update["readings"]
+        if each["surprising"] and "off" in each
+    ]
+    return [_fitted(harmless("; ".join(surprises)), room)] if surprises else []
 
 
 def _gaps(update: BeliefUpdate, room: int) -> list[str]:

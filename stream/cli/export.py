@@ -30,7 +30,7 @@ def command(path: Path, output: Path | None) -> None:
     if not model.network:
         raise CannotStart(f"{path} has no variable with a table, so there is no network to export.")
     if model.timing:
-        changing = listed([name for name, variable in model.network.items() if variable.changes])
+        changing = listed([name for name, variable in model.variables.items() if variable.changes])
         raise CannotStart(
             f"{path} cannot be exported: BIF has no steps of time, and these variables change: {changing}."
         )
@@ -59,7 +59,10 @@ def _save(content: bytes, output: Path, model: Model) -> None:
 def _left_out(model: Model) -> list[str]:
     named = {
         "the bins of": [name for name, variable in model.network.items() if variable.bins],
-        "the variables without tables": [name for name in model.variables if name not in model.network],
+        "the numeric variables": list(model.numbers),
+        "the variables without tables": [
+            name for name in model.variables if name in model.names and name not in model.network
+        ],
         "the tokens": list(model.tokens),
         "the defaults on": list(model.defaults),
     }

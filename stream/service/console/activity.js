@@ -1,6 +1,6 @@
 // What a person would want to hear about: revisions, alerts, surprises and rejections, latest first.
 
-import { number, seconds, subject } from "./format.js";
+import { deviation, number, seconds, subject } from "./format.js";
 import { badge, card, empty, shortened, when } from "./parts.js";
 import { explainRevision, explainSurprise } from "./revision.js";
 import { html } from "./vendor/lit-html/lit-html.js";
@@ -50,7 +50,9 @@ function entriesFor(page, event, events) {
           time,
           tone: "odd",
           kind: "Surprise",
-          text: `A report from ${subject(reading)} was far from its prediction (distance ${number(reading.distance)}).`,
+          text: reading.predicted
+            ? `A report from ${subject(reading)} was far from its prediction (distance ${number(reading.distance)}).`
+            : `A reading from ${subject(reading)} was ${deviation(reading)}.`,
           explain: () => explainSurprise(page, event.report, reading, revisionsBefore(event, events)),
         }));
     default:

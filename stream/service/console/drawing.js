@@ -1,6 +1,6 @@
-// A model's graph as SVG: a box with bars for each variable, and a pill for each rule.
+// A model's graph as SVG: a box with bars or amounts for each variable, and a pill for each rule.
 
-import { beliefsIn, percent } from "./format.js";
+import { amountsIn, beliefsIn, percent } from "./format.js";
 import { Graph, layout } from "./vendor/dagre/dagre.esm.js";
 import { html, svg } from "./vendor/lit-html/lit-html.js";
 
@@ -14,7 +14,7 @@ export function place({ nodes, rules }) {
   // The library keeps its tables in plain objects, where a name like `constructor` would be misread.
   const ids = new Map(nodes.map((node, i) => [node.name, `v${i}`]));
   for (const node of nodes) {
-    const height = HEAD + ROW * Math.min(node.states.length, MOST_STATES) + FOOT;
+    const height = HEAD + ROW * (node.kind === "number" ? 2 : Math.min(node.states.length, MOST_STATES)) + FOOT;
     graph.setNode(ids.get(node.name), { width: WIDTH, height, node });
   }
   for (const { name, parents } of nodes) {
@@ -44,7 +44,7 @@ export function drawing({ width, height, boxes, edges }, { beliefs, tones, selec
     <title>${node.name}</title>
     <rect class="box" width=${WIDTH} height=${height} rx="8" />
     <text class="label" x="10" y="20">${cut(node.name, 22)}</text>
-    ${likeliest(beliefsIn(beliefs, node) ?? []).map(bar)}
+    ${node.kind === "number" ? amountsIn(beliefs, node).map(figure) : likeliest(beliefsIn(beliefs, node) ?? []).map(bar)}
   </g>`;
   const edge = ({ path, ends, rule }) =>
     svg`<path class="edge ${rule ? "logical" : ""} ${ends.includes(selected) ? "selected" : ""}" d=${path} />`;
@@ -62,6 +62,11 @@ const bar = ({ state, value, upTo = value }, i) => svg`<g transform="translate(0
   <rect class="possible" x=${BAR_LEFT} y="4" width=${BAR_WIDTH * upTo} height="8" rx="2" />
   <rect class="value" x=${BAR_LEFT} y="4" width=${BAR_WIDTH * value} height="8" rx="2" />
   <text class="figure" x=${WIDTH - 8} y="12">${percent(value)}</text>
+</g>`;
+
+const figure = ([label, text], i) => svg`<g transform="translate(0 ${HEAD + ROW * i})">
+  <text x="10" y="12">${label}</text>
+  <text class="figure" x=${WIDTH - 8} y="12">${cut(text, 16)}</text>
 </g>`;
 
 const pill = ({ rule, x, y, width, height }) => svg`<g class="rule" transform="translate(${x} ${y})">

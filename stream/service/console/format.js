@@ -44,10 +44,34 @@ export function beliefsOf({ probabilities, support }, states) {
   return states.map((state) => ({ state, value: support[state]?.belief, upTo: support[state]?.plausibility }));
 }
 
+const own = (byName, name) => (byName && Object.hasOwn(byName, name) ? byName[name] : null);
+
 /** The same, for one of the variables of a belief update. */
-export function beliefsIn(update, { name, states }) {
-  const own = (numbers) => (Object.hasOwn(numbers, name) ? numbers[name] : null);
-  return beliefsOf({ probabilities: own(update.probabilities), support: own(update.support) }, states);
+export const beliefsIn = ({ probabilities, support }, { name, states }) =>
+  beliefsOf({ probabilities: own(probabilities, name), support: own(support, name) }, states);
+
+/** A number in a sensor's own unit. */
+export function amount(value, digits = 9) {
+  const isExtreme = value !== 0 && Math.abs(Math.log10(Math.abs(value)) - 3) > 9;
+  return value.toLocaleString("en", { maximumSignificantDigits: digits, notation: isExtreme ? "scientific" : "standard" });
 }
+
+/** A mean, to the second digit of its standard deviation. */
+export function estimate({ mean, sd }) {
+  if (!sd) return amount(mean);
+  const unit = 10 ** (Math.floor(Math.log10(sd)) - 1);
+  return `${amount(Math.round(mean / unit) * unit + 0)} ± ${amount(sd, 2)}`;
+}
+
+/** What a numeric variable reads and what it should, as far as they are known, each with its label. */
+export function amountsIn({ estimates, expected }, { name }) {
+  const best = own(estimates, name);
+  const predicted = own(expected, name) ?? (best?.sd ? best : null);
+  return [best?.sd === 0 && ["reads", estimate(best)], predicted && ["expected", estimate(predicted)]].filter(Boolean);
+}
+
+/** How a numeric reading stood to its prediction. */
+export const deviation = ({ off, expected, spread }) =>
+  `${amount(Math.abs(off), 3)} ${off > 0 ? "above" : "below"} the expected ${estimate({ mean: expected, sd: spread })}`;
 
 export const pirLink = (pir, more = {}) => `#/?${new URLSearchParams({ pir, ...more })}`;

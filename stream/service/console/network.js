@@ -2,16 +2,16 @@
 
 import { about, get } from "./api.js";
 import { drawing, place, ruleText } from "./drawing.js";
-import { beliefsIn, claim } from "./format.js";
+import { claim } from "./format.js";
 import { namesIn, nearby } from "./nearby.js";
-import { bars, card, empty, problem } from "./parts.js";
+import { believed, card, empty, problem } from "./parts.js";
 import { levelBadge, levelOf, meaning, pinButton } from "./pin.js";
 import { html } from "./vendor/lit-html/lit-html.js";
 
 const READABLE_ZOOM = 0.62;
 /** A network of more variables than this opens on the nearest few to the one selected. */
 const [MOST_AT_ONCE, NEAREST] = [30, 14];
-const KINDS = { network: "Probabilities", outside: "Belief and plausibility", token: "Belief tokens" };
+const KINDS = { network: "Probabilities", outside: "Belief and plausibility", token: "Belief tokens", number: "Amount" };
 
 export class NetworkTab {
   beliefs = null;
@@ -140,17 +140,18 @@ export class NetworkTab {
     const reports = page.status.standing.filter(({ variable }) => variable === name);
     const rules = graph.rules.filter((rule) => namesIn(rule).includes(name));
     const children = graph.nodes.filter(({ parents }) => parents.includes(name)).map((child) => child.name);
-    const [beliefs, held] = [beliefsIn(this.beliefs, node), levelOf(page, name)];
+    const held = levelOf(page, name);
     return card(
       name,
       html`<ul class="rows inspector" tabindex="-1" aria-label=${name}>
-        ${part(KINDS[node.kind], beliefs ? [bars(beliefs)] : [])}
+        ${part(KINDS[node.kind], [believed(this.beliefs, node)])}
         ${part("Default", node.levels.length ? [pinnable(meaning(page, held), held)] : [])}
         ${part(
           "Reports",
           reports.map((report) => pinnable(`${report.source}: ${claim(report.content)}`, report)),
         )}
         ${part("Parents", links(node.parents))}
+        ${part("Draws on the past of", links(node.previous))}
         ${part("Children", links(children))}
         ${part(
           "Rules",

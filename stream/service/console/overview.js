@@ -2,8 +2,8 @@
 
 import { activity } from "./activity.js";
 import { Chart } from "./chart.js";
-import { beliefsIn, claim } from "./format.js";
-import { bars, card, empty, shortened, table, when } from "./parts.js";
+import { claim } from "./format.js";
+import { believed, card, empty, shortened, table, when } from "./parts.js";
 import { levelBadge, levelOf, meaning, pinButton } from "./pin.js";
 import { explainRevision } from "./revision.js";
 import { html } from "./vendor/lit-html/lit-html.js";
@@ -17,13 +17,13 @@ export class OverviewTab {
   view() {
     this.events = this.page.timeline();
     return html`<div class="columns overview">
-      <div>${this.history()} ${activity(this.page, this.events)} ${this.standing()}</div>
+      <div>${this.page.charted.length ? this.history() : null} ${activity(this.page, this.events)} ${this.standing()}</div>
       <div>${this.answer()} ${this.defaults()}</div>
     </div>`;
   }
 
   drawn() {
-    this.chart.update(this.events, this.page.focus, this.page.graph.thresholds);
+    if (this.page.charted.length) this.chart.update(this.events, this.page.focus, this.page.graph.thresholds);
   }
 
   history() {
@@ -42,9 +42,11 @@ export class OverviewTab {
 
   answer() {
     const { graph, nodes, status } = this.page;
-    const names = [...new Set([this.page.focus.name, ...graph.watch])];
+    const names = [...new Set([this.page.focus.name, ...graph.watch])].filter(
+      (name) => graph.watch.includes(name) && nodes.has(name),
+    );
     const [shown, more] = shortened(this.page, "answer", names, 4);
-    const block = (name) => html`<li><h3>${name}</h3>${bars(beliefsIn(status, nodes.get(name)) ?? [])}</li>`;
+    const block = (name) => html`<li><h3>${name}</h3>${believed(status, nodes.get(name))}</li>`;
     return card("Current answer", html`<ul class="rows">${shown.map(block)}</ul>${more}`);
   }
 

@@ -1,6 +1,6 @@
 // Small pieces that several views use.
 
-import { clock, percent } from "./format.js";
+import { amountsIn, beliefsIn, clock, percent } from "./format.js";
 import { html } from "./vendor/lit-html/lit-html.js";
 
 export const badge = (tone, text) => html`<span class="badge ${tone}">${text}</span>`;
@@ -30,6 +30,14 @@ export const bars = (beliefs) =>
           <span class="figure">${percent(value)}${upTo > value ? ` to ${percent(upTo)}` : ""}</span>`,
     )}
   </div>`;
+
+/** What is believed of a variable: its bars, or a number's amounts. */
+export function believed(update, node) {
+  if (node.kind !== "number") return bars(beliefsIn(update, node) ?? []);
+  const line = ([label, text]) => html`<p class="spread"><span class="name">${label}</span>${text}</p>`;
+  const amounts = amountsIn(update, node);
+  return amounts.length ? amounts.map(line) : html`<p class="muted">Nothing is known yet.</p>`;
+}
 
 /** On a narrow screen each row becomes a block, with the headings as labels. */
 export const table = (headings, rows) =>

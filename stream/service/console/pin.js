@@ -83,7 +83,7 @@ function choose(page, held) {
     html`<form class="stack" @submit=${submit}>
       <p class="muted">
         Nothing revises a pinned level until it is released.
-        The bars show what <strong>${asked.name}</strong> would be at each.
+        ${page.charted.length ? html`The bars show what <strong>${asked.name}</strong> would be at each.` : null}
       </p>
       <div class="stack" role="radiogroup" aria-label="Level">${levels.map(option)}</div>
       ${failure && problem(failure)}
@@ -94,7 +94,7 @@ function choose(page, held) {
     </form>`;
 
   const dialog = openDialog(`Pin ${subject(held)}`, form());
-  for (const level of levels) {
+  for (const level of page.charted.length ? levels : []) {
     post(about("what-if", page.pir), { reports: [override(level)] })
       .then((outcome) => preview(outcome, asked), problem)
       .then((shown) => {

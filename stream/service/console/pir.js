@@ -111,11 +111,16 @@ export class PirPage {
       .map((entry) => entry[2]);
   }
 
-  /** The watched variable that the tabs are about: the one chosen, or else one with an alert, or else the first. */
+  /** The watched variables that have states. */
+  get charted() {
+    return this.graph.watch.filter((name) => this.nodes.get(name)?.states.length);
+  }
+
+  /** The one of those that the tabs are about: the one chosen, or else one with an alert, or else the first. */
   get focus() {
-    const { watch, thresholds } = this.graph;
-    const candidates = [this.chosen, ...thresholds.map(({ variable }) => variable), watch[0]];
-    return this.nodes.get(candidates.find((name) => watch.includes(name)));
+    const { charted, graph } = this;
+    const candidates = [this.chosen, ...graph.thresholds.map(({ variable }) => variable), charted[0]];
+    return this.nodes.get(candidates.find((name) => charted.includes(name))) ?? graph.nodes[0];
   }
 
   focusChooser() {
@@ -124,8 +129,9 @@ export class PirPage {
       this.update();
     };
     const focus = this.focus.name;
+    if (!this.charted.length) return null;
     return html`<select aria-label="Variable" @change=${choose}>
-      ${this.graph.watch.map((name) => html`<option value=${name} ?selected=${name === focus}>${name}</option>`)}
+      ${this.charted.map((name) => html`<option value=${name} ?selected=${name === focus}>${name}</option>`)}
     </select>`;
   }
 

@@ -1,7 +1,7 @@
 // Why a default was revised. The event holds the whole account, so it can be given long afterwards.
 
 import { openDialog } from "./dialog.js";
-import { beliefsOf, claim, number, pirLink, subject } from "./format.js";
+import { beliefsOf, claim, deviation, number, pirLink, subject } from "./format.js";
 import { badge, bars, meter, table, when } from "./parts.js";
 import { html } from "./vendor/lit-html/lit-html.js";
 
@@ -20,13 +20,22 @@ export const explainRevision = (event) => openDialog("Why this revision", revisi
 export function explainSurprise(page, report, reading, revisions) {
   const { variable, predicted, distance } = reading;
   const standing = page.status.standing.find((line) => line.id === report && line.variable === variable);
-  const expected = beliefsOf({ probabilities: predicted }, Object.keys(predicted));
+  const { limits } = page.graph;
+  const how = predicted
+    ? `lay at a distance of ${number(distance)} from its prediction. The limit is ${number(limits.distance)}.`
+    : `was ${deviation(reading)}. That is ${number(distance)} standard deviations off, and the limit is ${number(limits.deviation)}.`;
   const content = html`<p class="lead">
       The report <code>${report}</code> from ${subject(reading)}
       ${standing ? html` said <strong>${claim(standing.content)}</strong>, and` : null}
-      lay at a distance of ${number(distance)} from its prediction. The limit is ${number(page.graph.limits.distance)}.
+      ${how}
     </p>
-    <section><h3>What the other reports predicted for ${variable}</h3>${bars(expected)}</section>
+    ${
+      predicted &&
+      html`<section>
+        <h3>What the other reports predicted for ${variable}</h3>
+        ${bars(beliefsOf({ probabilities: predicted }, Object.keys(predicted)))}
+      </section>`
+    }
     ${
       revisions.length
         ? revisions.map((event) => html`<hr />${revision(event)}`)

@@ -25,13 +25,14 @@ class Rung(TypedDict):
 @documented
 class Node(TypedDict):
     name: str
-    kind: Literal["network", "outside", "token"]
+    kind: Literal["network", "outside", "token", "number"]
     states: list[str]
+    """Empty for a number."""
     parents: list[str]
     changes: bool
     """Whether it has a copy in each step."""
     previous: list[str]
-    """The variables whose copies one step back are further parents."""
+    """The variables whose copies one step back are further parents, or whose earlier readings a number draws on."""
     levels: list[Rung]
     """The ladder of its declared default, `held` first; empty if it has none."""
 
@@ -62,6 +63,7 @@ class Graph(TypedDict):
     rewind: float | None
     """In seconds: how late a report on a changing variable may come."""
     nodes: list[Node]
+    """Summaries of earlier readings are not among them."""
     rules: list[RuleOutline]
     watch: list[str]
     limits: dict[str, float]
@@ -99,7 +101,11 @@ def _graph(model: Model) -> Graph:
         model=model.digest,
         step=timing.step / SECOND if timing else None,
         rewind=timing.rewind * timing.step / SECOND if timing else None,
-        nodes=[_node(model, variable) for variable in model.names.values()],
+        nodes=[
+            _number(model, variable) if variable.gaussian else _node(model, variable)
+            for variable in {**model.variables, **model.tokens}.values()
+            if not variable.summary
+        ],
         rules=[
             RuleOutline(
                 name=rule.name,
@@ -116,6 +122,21 @@ def _graph(model: Model) -> Graph:
             for alert in model.alerts
             if alert.variable is not None and alert.state is not None and alert.above is not None
         ],
+    )
+
+
+def _number(model: Model, variable: Variable) -> Node:
+    """The states that its summaries depend on count as its own parents."""
+    summaries = {name: summary for name in variable.parents if (summary := model.variables[name].summary)}
+    inherited = [each for name in summaries for each in model.variables[name].parents if each in model.network]
+    return Node(
+        name=variable.name,
+        kind="number",
+        states=[],
+        parents=[name for name in dict.fromkeys([*variable.parents, *inherited]) if name not in summaries],
+        changes=variable.changes,
+        previous=[*dict.fromkeys(summary.subject for summary in summaries.values())],
+        levels=[],
     )
 
 

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from stream import explain
 from stream.assess import Assessor
-from stream.messages.events import Support, documented
+from stream.messages.events import Estimate, Support, documented
 from stream.service.http.exchange import Asked, answer, body, query
 from stream.service.http.study import STUDY
 
@@ -36,7 +36,11 @@ class AllBeliefs(TypedDict):
     probabilities: dict[str, dict[str, float]]
     """Every variable in the network."""
     support: dict[str, dict[str, Support]]
-    """Every other variable, and every token set."""
+    """Every other variable with states, and every token set."""
+    estimates: NotRequired[dict[str, Estimate]]
+    """Every numeric variable: its reading, or else what the other reports imply. Not with `ahead`."""
+    expected: NotRequired[dict[str, Estimate]]
+    """What each of those should read, given every report but its own."""
     time: NotRequired[str]
     """With `ahead`, the time that they are for."""
 
@@ -78,7 +82,12 @@ def _expected_beliefs(assessor: Assessor, name: str, ahead: str) -> AllBeliefs:
 def _all_beliefs(assessor: Assessor, name: str) -> AllBeliefs:
     pir = assessor.view(name)
     inside = pir.model.network
-    return AllBeliefs(
+    beliefs = AllBeliefs(
         probabilities={name: pir.probabilities(name) or {} for name in inside},
         support={name: pir.support(name) for name in pir.model.names if name not in inside},
     )
+    if numbers := [name for name, each in pir.model.numbers.items() if not each.summary]:
+        expected = pir.beliefs.expected(dict.fromkeys(numbers))
+        beliefs["estimates"] = pir.estimates(numbers)
+        beliefs["expected"] = {name: Estimate(mean=each.mean, sd=each.sd) for name, each in expected.items()}
+    return beliefs
