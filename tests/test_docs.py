@@ -1,7 +1,8 @@
 """The manual's snippets run, from a copy of the project's examples.
 
 In a `console` block, each `$` line is run and the lines after it must appear in its output, where `...` stands for
-anything. The `python` blocks of a page run as one program. An `sh` block is not run.
+anything. The `python` blocks of a page run as one program. An `sh` block is not run. A `yaml` block
+that begins with a comment such as `# out/kiln.yaml` is first written to that path.
 """
 
 import os
@@ -18,6 +19,7 @@ from tests.shared import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+FILE = re.compile(r"^```yaml\n(# (out/\S+\.yaml)\n.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def run(command, folder):
@@ -35,6 +37,9 @@ def snippets(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
 def test_the_snippets_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for text, name in FILE.findall(page.read_text(encoding="utf-8")):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
     for command, shown in (
         pair for kind, text in snippets(page) if kind == "console" for pair in COMMAND.findall(text)
     ):
