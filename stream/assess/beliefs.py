@@ -211,7 +211,7 @@ class Beliefs:
         self._settle()
         found: dict[str, Expectation] = {}
         for each in dict.fromkeys(map(self._compiled.evaluator_of.__getitem__, readings)):
-            if prior := self._inference.prediction(each.node):
+            if prior := self._inference.log_prediction(each.node):
                 moment = self.moment
                 found |= each.expected(self._inputs[each], prior, readings, moment.memory, moment.index, by_level)
         return found

@@ -7,7 +7,6 @@ The readings are a likelihood on it. Earlier readings reach a slice only through
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import remainder
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -15,13 +14,11 @@ from msgspec import Struct
 from stream.model import Model, Variable
 from stream.model.clusters import Cluster
 from stream.model.variable import Summary
-from stream.network import rounded
+from stream.network import all_rounded
 from stream.network.gaussian import ClusterInference, Inputs
 
-_LARGEST = 1e60
-"""Readings are clipped to this, so that their squares stay finite."""
-_WILD = 1e3
-"""In standard deviations."""
+_REACH = 1e4
+"""A reading counts as at most this many standard deviations out, or it would swamp the digits of the others."""
 
 
 class Heard(Struct, frozen=True, gc=False):
@@ -53,7 +50,7 @@ Memory = Mapping[str, Trace]
 """By the name of the summary or the counter."""
 
 
-class Expectation(NamedTuple):
+class Expectation(Struct, frozen=True, gc=False):
     mean: float
     sd: float
     off: float | None
@@ -78,8 +75,9 @@ class Evaluator:
         self._inference = ClusterInference(cluster)
         self.reported = [member.name for member in cluster.members if not member.summary]
         self.log_likelihood = self._inference.log_likelihood
-        self._usual = cluster.means[0, : len(self.reported)]
-        self._per_sd = cluster.covariances[0].diagonal()[: len(self.reported)] ** -0.5
+        reach = _REACH * np.sqrt(np.einsum("kii->ki", cluster.covariances))
+        bounds = zip((cluster.means - reach).min(axis=0).tolist(), (cluster.means + reach).max(axis=0).tolist(), strict=True)
+        self._bounds = dict(zip(self.places, bounds, strict=True))
         self._timing = model.timing
         self._summaries = {member.name: member.summary for member in cluster.members if member.summary}
         self._counters = dict.fromkeys(
@@ -133,70 +131,52 @@ class Evaluator:
                 after.pop(name, None)
         for name in self._counters:
             if (heard := chosen.get(name)) and heard.trust and heard.time >= start:
-                after[name] = Trace(_clipped(heard.value), 1, heard.time, heard.expires)
+                after[name] = Trace(heard.value, 1, heard.time, heard.expires)
         return after
 
     def expected(
         self,
         inputs: Inputs,
-        prior: Sequence[float],
+        log_prior: Sequence[float],
         readings: Mapping[str, float | None],
         memory: Memory,
         index: int,
         by_level: bool,
     ) -> dict[str, Expectation]:
         """For those of the readings that are this cluster's. A counter is left out while it has no earlier total."""
-        reported = len(self.reported)
-        amounts = {
-            name: None if value is None else self._amount(name, value, memory, index)
-            for name, value in readings.items()
-            if self.places.get(name, reported) < reported
-        }
-        tested = [0.0] * reported
+        inputs, tested, amounts = self._inference.by_level(inputs) if by_level else inputs, [0.0] * len(self.reported), {}
+        for name, value in readings.items():
+            if (place := self.places.get(name, len(tested))) < len(tested):
+                amounts[name] = amount = None if value is None else self._amount(name, value, memory, index)
+                tested[place] = amount or 0.0
+        means, sds, distances = self._inference.predict(inputs, log_prior, tested)
+        names, rows = [], []
         for name, amount in amounts.items():
-            tested[self.places[name]] = amount or 0.0
-        inputs = self._inference.by_level(inputs) if by_level else inputs
-        predictions = self._predict(inputs, prior, tested)
-        found = {}
-        for name, amount in amounts.items():
-            mean, sd, distance = predictions[self.places[name]]
-            off, turn = (amount or 0) - mean, self._turns[name]
-            if turn:
-                mean, off = mean % turn, remainder(off, turn)
+            place, value, turn = self.places[name], readings[name] or 0.0, self._turns[name]
+            mean, sd = means[place], sds[place]
             if name in self._counters:
                 if (last := self._last_total(name, memory, index)) is None:
                     continue
-                total, steps = last
-                mean, sd, off = total + mean * steps, sd * steps, off * steps
-            checked = (None, None) if amount is None else (_signed(off), rounded(distance))
-            found[name] = Expectation(_signed(mean), rounded(sd), *checked)
-        return found
-
-    def _predict(self, inputs: Inputs, prior: Sequence[float], tested: Sequence[float]) -> list[list[float]]:
-        """Each reported member's mean, standard deviation and distance.
-
-        None of these depends on the member's own input, but a wild one swamps the others' digits while it is taken
-        out. So the wildest is predicted again, with an ordinary value in its place.
-        """
-        predictions = np.column_stack(self._inference.predict(inputs, prior, tested))
-        wildness = (
-            np.abs(np.array(inputs.values[: len(tested)]) - self._usual) * self._per_sd * inputs.trust[: len(tested)]
-        )
-        if wildness[place := int(wildness.argmax())] > _WILD:
-            values = (*inputs.values[:place], float(self._usual[place]), *inputs.values[place + 1 :])
-            predictions[place] = [
-                each[place] for each in self._inference.predict(Inputs(values, inputs.trust), prior, tested)
-            ]
-        rows: list[list[float]] = predictions.tolist()
-        return rows
+                mean, sd = last[0] + mean * last[1], sd * last[1]
+            off = remainder(value - mean, turn) if turn else value - mean
+            names.append((name, amount is not None))
+            rows += mean % turn if turn else mean, sd, off, distances[place]
+        numbers = iter(all_rounded(rows))
+        return {
+            name: Expectation(mean, sd, off, distance) if is_read else Expectation(mean, sd, None, None)
+            for (name, is_read), mean, sd, off, distance in zip(names, *[numbers] * 4, strict=True)
+        }
 
     def _amount(self, name: str, value: float, memory: Memory, index: int) -> float | None:
         """What the model describes: the reading, or a counter's increase in a step. A fall is a reset."""
-        value = _clipped(value)
-        if name not in self._counters:
-            return value
-        last = self._last_total(name, memory, index)
-        return None if last is None or value < last[0] else (value - last[0]) / last[1]
+        if name in self._counters:
+            if (last := self._last_total(name, memory, index)) is None or value < last[0]:
+                return None
+            value = (value - last[0]) / last[1]
+        elif turn := self._turns[name]:
+            return value % turn
+        low, high = self._bounds[name]
+        return low if value < low else high if value > high else value
 
     def _last_total(self, name: str, memory: Memory, index: int) -> tuple[float, int] | None:
         """And how many steps ago it was."""
@@ -212,17 +192,9 @@ class Evaluator:
 
 def _summarised(old: Trace | None, amount: float, heard: Heard, summary: Summary, turn: float | None) -> Trace:
     """The plain mean of the first `over` readings. After those a baseline stays, and an average moves by 1/`over`."""
-    if old is None or (summary.over == 1 and not summary.is_baseline):  # a difference from a wild one loses digits
+    if old is None:
         return Trace(amount, 1, heard.time, heard.expires)
     if summary.is_baseline and old.count >= summary.over:
         return old
     count, change = min(old.count + 1, summary.over), amount - old.value
     return Trace(old.value + (remainder(change, turn) if turn else change) / count, count, heard.time, heard.expires)
-
-
-def _clipped(value: float) -> float:
-    return value if -_LARGEST < value < _LARGEST else _LARGEST if value > 0 else -_LARGEST
-
-
-def _signed(number: float) -> float:
-    return rounded(number) if number >= 0 else -rounded(-number)

@@ -51,7 +51,7 @@ def numbers_in(claims: Sequence[Claim]) -> dict[str, float | None]:
 
 def _of_number(context: Context, claim: Claim, expected: Expectation) -> Reading:
     if claim.value is None:
-        expected = expected._replace(off=None, distance=None)
+        expected = Expectation(expected.mean, expected.sd, None, None)
     reading: Reading = {
         "source": claim.address.source,
         "variable": claim.key[1],

@@ -143,12 +143,11 @@ def deviation(distances: Numbers) -> float | None:
         return None
     import os
 
-    M, L = map(float, os.environ.get("DV", "1.25,2.5").split(","))
+    M, L, Q = map(float, os.environ.get("DV", "1.25,2.5,1").split(","))
     limit = np.inf
     for _ in range(4):  # a reading counts for at most a few limits, so each lower limit allows a lower one
-        limit = max(
-            L, M * float(_average(np.append(1, np.minimum(distances, DISTANCE_CAP * limit)), RESIDUAL_WINDOW).max())
-        )
+        averages = _average(np.append(1, np.minimum(distances, DISTANCE_CAP * limit)), RESIDUAL_WINDOW)
+        limit = max(L, M * float(np.quantile(averages, Q)))
     return _up(limit)
 
 

@@ -9,6 +9,6 @@ from stream.network.inference import Inference
 from stream.network.network import Network
 from stream.network.planning import MEMORY_LIMIT, Size
 from stream.network.program import is_cold
-from stream.network.rounding import rounded
+from stream.network.rounding import all_rounded, rounded
 
-__all__ = ["MEMORY_LIMIT", "Inference", "Network", "Size", "is_cold", "rounded"]
+__all__ = ["MEMORY_LIMIT", "Inference", "Network", "Size", "all_rounded", "is_cold", "rounded"]

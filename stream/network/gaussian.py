@@ -81,7 +81,7 @@ class Fit:
             )
         return np.asarray(-0.5 * self._squares - self._plan.log_scales)
 
-    def predict(self, prior: Table, readings: Table) -> tuple[Table, Table, Table]:
+    def predict(self, log_prior: Table, readings: Table) -> tuple[Table, Table, Table]:
         """Each reported member's mean and standard deviation given all the others, and its reading's distance.
 
         The distance is the d for which exp(-d²/2) is the mean, over the cases, of exp(-z²/2). With one likely case it
@@ -89,8 +89,7 @@ class Fit:
         """
         plan, tails, everyone = self._plan, self._tails, slice(len(readings))
         means, others = self._given_the_others()
-        with np.errstate(divide="ignore"):
-            logs = np.log(prior)[:, None] - plan.log_scales_without
+        logs = log_prior[:, None] - plan.log_scales_without
         variances = widths = plan.variances
         if tails:
             freedom, stretch = tails + plan.counts, others / tails + 1
@@ -99,18 +98,18 @@ class Fit:
             widths = variances * (freedom / (freedom - 2))
         else:
             logs = logs - others / 2
-        logs -= np.logaddexp.reduce(logs, axis=0)
+        logs -= _log_sum(logs)
         weights = np.exp(logs)
 
         centres = means[0] if self._turns is None else np.take_along_axis(means, logs.argmax(axis=0)[None], 0)[0]
         apart = self._wrapped(means - centres, everyone)
         shift = (weights * apart).sum(axis=0)
         spreads = np.sqrt((weights * (widths + (apart - shift) ** 2)).sum(axis=0))
-        fits = np.logaddexp.reduce(logs - self._wrapped(readings - means, everyone) ** 2 / variances / 2, axis=0)
+        fits = _log_sum(logs - self._wrapped(readings - means, everyone) ** 2 / variances / 2)
         return centres + shift, spreads, np.sqrt(np.abs(2 * fits))
 
     def _given_the_others(self) -> tuple[Table, Table]:
-        """Each member's mean, and the squared distance of the others. The precision matrix gives all of them at once."""
+        """Each member's mean, and the squared distance of the others. The precision matrix gives all at once."""
         plan = self._plan
         errors = self._scaled * plan.read_variances
         shifts, shares = self._residuals - errors, self._scaled * errors
@@ -127,6 +126,12 @@ class Fit:
             return differences
         turns = self._turns[members]
         return np.asarray(differences - turns * np.round(differences / np.where(turns, turns, 1)))
+
+
+def _log_sum(logs: Table) -> Table:
+    """Over the cases."""
+    top = logs.max(axis=0)
+    return np.asarray(top + np.log(np.exp(logs - top).sum(axis=0)))
 
 
 class ClusterInference:
@@ -151,10 +156,10 @@ class ClusterInference:
     def by_level(self, inputs: Inputs) -> Inputs:
         return Inputs(inputs.values, self.without_averages(inputs.trust))
 
-    def predict(self, inputs: Inputs, prior: Sequence[float], readings: Sequence[float]) -> tuple[Table, Table, Table]:
+    def predict(self, inputs: Inputs, log_prior: Sequence[float], readings: Sequence[float]) -> list[list[float]]:
         """For one row."""
-        means, spreads, distances = self._one(inputs).predict(np.array(prior)[:, None], np.array(readings)[:, None])
-        return means[:, 0], spreads[:, 0], distances[:, 0]
+        predicted = self._one(inputs).predict(np.array(log_prior)[:, None], np.array(readings)[:, None])
+        return [each[:, 0].tolist() for each in predicted]
 
     def _without_averages(self, trust: Trust) -> Trust:
         return tuple(each * lasts for each, lasts in zip(trust, self._lasting, strict=True))

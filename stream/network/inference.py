@@ -65,6 +65,10 @@ class Inference:
         """Its probabilities given all but its own likelihood."""
         return self._runner.ask(self._workspace, self._observed, PREDICTION, variable, ROUNDED if rounded else PLAIN)
 
+    def log_prediction(self, variable: str) -> Sequence[float] | None:
+        """The same in logarithms, but for a constant."""
+        return self._runner.ask(self._workspace, self._observed, PREDICTION, variable, LOGS)
+
     def watched(self, rounded: bool = False) -> Sequence[float] | None:
         """The watched variables' probabilities, one after another."""
         return self._runner.ask(self._workspace, self._observed, WATCHED, "", ROUNDED if rounded else PLAIN)

@@ -1,6 +1,7 @@
 """Rounding to the nine significant digits that events carry, at a fraction of the cost of Python's `round`."""
 
-from math import floor, inf, log10
+from collections.abc import Sequence
+from math import copysign, floor, inf, log10
 
 import numpy as np
 
@@ -43,3 +44,16 @@ def _rounded(x: float) -> float:
 def rounded(x: float) -> float:
     """A number that is not negative, to nine significant digits."""
     return _rounded(float(x))
+
+
+@kernel
+def _round_each(numbers: np.ndarray) -> None:
+    for place in range(len(numbers)):
+        numbers[place] = copysign(round_off(abs(numbers[place])), numbers[place]) + 0.0
+
+
+def all_rounded(numbers: Sequence[float]) -> list[float]:
+    """The same for many, of either sign."""
+    _round_each(array := np.array(numbers, float))
+    result: list[float] = array.tolist()
+    return result

@@ -107,7 +107,7 @@ class Trial:
         distances = np.empty(readings.shape)
         for inference, rows, values, trust in self._batches():
             fit = inference.fit(values, inference.without_averages(trust) if by_level else trust)
-            distances[:, rows] = fit.predict(priors[:, rows], values[: len(readings)])[2]
+            distances[:, rows] = fit.predict(np.log(priors[:, rows]), values[: len(readings)])[2]
         return np.where(np.isnan(readings), np.nan, distances)
 
     def _filtered(self, choices: Sequence[Weights]) -> tuple[Numbers, Numbers]:
