@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cache, partial
 from heapq import nlargest
 from math import copysign
 from typing import NamedTuple
@@ -37,8 +37,10 @@ class _Item(NamedTuple):
 
 def answers(inquiry: Inquiry) -> list[Answer]:
     """Each explained variable's, as yet without labels."""
-    items, weighed = [*_items(inquiry)], []
+    if not inquiry.variables:
+        return []
     allowance, reading = Allowance(), inquiry.read_cost(inquiry.variables)
+    items, weighed = _worth_trying(inquiry, [*_items(inquiry)]), []
     known: dict[Hashable, list[Numbers]] = {}
     for item in items:
         if item.kind in ("silence", "channel") and allowance.left < ALLOWANCE / 2:  # the rest is for single reports
@@ -76,6 +78,15 @@ def answers(inquiry: Inquiry) -> list[Answer]:
     return result
 
 
+def _worth_trying(inquiry: Inquiry, items: list[_Item]) -> list[_Item]:
+    """The effects of an arbitrary few of very many readings would tell nothing that the sensors' weights do not."""
+    numbers = inquiry.model.numbers
+    if sum(item.cost for item in items if item.variable in numbers) <= ALLOWANCE:
+        return items
+    inquiry.cut_short.append("There are too many readings of numbers to give the effect of each. See their weights.")
+    return [item for item in items if item.variable not in numbers]
+
+
 def _items(inquiry: Inquiry) -> Iterator[_Item]:
     """In the order in which they are worked out."""
     for name, ladder in inquiry.model.defaults.items():
@@ -89,10 +100,11 @@ def _items(inquiry: Inquiry) -> Iterator[_Item]:
         yield from (_standing(inquiry, each) for each in fixed)
         return
     changing = latest_first(smoother.reports())
-    yield from _groups(inquiry, smoother, changing, smoother.effort_from(smoother.oldest) + 2 * inquiry.query_cost)
+    filter_cost = cache(inquiry.filter_cost)
+    yield from _groups(inquiry, smoother, changing, filter_cost(smoother.oldest) + 2 * inquiry.query_cost)
     for each in latest_first([*fixed, *changing]):
         if each.address.variable.changes:
-            cost = smoother.effort_from(smoother.slice_of(each)) + 2 * inquiry.change_cost(each.variable)
+            cost = filter_cost(smoother.slice_of(each)) + 2 * inquiry.change_cost(each.variable)
             retracted, level_name = partial(smoother.without_report, each), CHANNEL_LEVELS[smoother.level(each)]
             yield _Item("report", report_text(each), retracted, cost, each, *each.key, level_name, each.id, each.time)
         else:
@@ -100,9 +112,7 @@ def _items(inquiry: Inquiry) -> Iterator[_Item]:
 
 
 def _standing(inquiry: Inquiry, channel: Channel) -> _Item:
-    level = inquiry.level(channel)
-    # Sources that say the same, and are believed as much, have the same effect.
-    alike = channel.variable, channel.content, channel.address.settings.reliability, level
+    level, alike = inquiry.level(channel), inquiry.likeness(channel)
     left_out, cost = (
         partial(inquiry.pir.beliefs.supposing, {channel.key: IGNORED}),
         inquiry.change_cost(channel.variable),
@@ -114,9 +124,11 @@ def _groups(inquiry: Inquiry, smoother: Smoother, reports: Sequence[Channel], co
     """Ten reports that agree may each add nothing to the other nine, and yet together be the whole answer."""
     if smoother.has_older:
         time = smoother.timing.start_of(smoother.oldest)
-        yield _Item("older", "all that was observed", smoother.without_older, cost, ("older",), time=time)
+        yield _Item(
+            "older", "all that was observed", partial(smoother.without, older=True), cost, ("older",), time=time
+        )
     for name, count in smoother.silences().items():
-        text, left_out = silence_text(inquiry.model.names[name], count), partial(smoother.without_silence, name)
+        text, left_out = silence_text(inquiry.model.names[name], count), partial(smoother.without, silences=[name])
         yield _Item("silence", text, left_out, cost, ("silence", name), variable=name)
     by_channel: dict[Key, list[Channel]] = {}
     for report in reports:

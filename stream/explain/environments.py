@@ -32,7 +32,7 @@ class Environments:
 
     def nogoods(self) -> list[Nogood]:
         found = []
-        reported = (channel.variable for channel in self._inquiry.standing)
+        reported = (channel.variable for channel in self._inquiry.standing if not channel.address.variable.gaussian)
         for group in dict.fromkeys([*map(self._pir.group, reported), *self._pir.ruled_groups]):
             if self._pir.beliefs.log_consistency(group) < 0:
                 found += self._listed(group, None, ())

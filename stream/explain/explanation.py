@@ -14,6 +14,7 @@ from stream.explain.onsets import add_onsets
 from stream.explain.questions import questions
 from stream.explain.surprises import surprises
 from stream.explain.types import Explanation
+from stream.explain.weights import add_weights
 from stream.messages.times import format_time
 
 MAX_VARIABLES = 50
@@ -36,6 +37,7 @@ def explain(
     view, environments = inquiry.pir, Environments(inquiry)
     nogoods = environments.nogoods() + impossibilities(inquiry)
     environments.add_labels(answered := answers(inquiry))
+    add_weights(inquiry, answered)
     add_onsets(inquiry, answered)
     explanation: Explanation = {
         "pir": pir,
@@ -55,6 +57,8 @@ def explain(
         "most_probable": most_probable(inquiry),
         "cut_short": inquiry.cut_short,
     }
+    if inquiry.estimated:
+        explanation["estimates"] = view.estimates(inquiry.estimated)
     if smoother := inquiry.smoother:
         explanation["step"] = {
             "start": format_time(smoother.timing.start_of(smoother.present)),

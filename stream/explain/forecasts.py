@@ -29,4 +29,7 @@ def forecast_of(inquiry: Inquiry, ahead: str) -> Forecast:
         raise Unexplainable(f"{inquiry.pir.name} is closed, so there is nothing to look ahead from.")
     with smoother.at(index := timing.slice_of(time)):
         answers = {name: inquiry.numbers(name) for name in inquiry.variables}
-    return {"time": format_time(time), "steps": index - smoother.present, "answers": answers}
+        result: Forecast = {"time": format_time(time), "steps": index - smoother.present, "answers": answers}
+        if inquiry.estimated:
+            result["estimates"] = inquiry.pir.estimates(inquiry.estimated)
+    return result

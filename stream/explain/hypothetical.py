@@ -28,6 +28,7 @@ def what_if(
         raise Unexplainable(f"A what-if takes up to {MAX_REPORTS:,} reports, and this has {len(reports):,}.")
     inquiry = Inquiry(assessor, pir, variables)
     before = [inquiry.numbers(name) for name in inquiry.variables]
+    estimates = inquiry.pir.estimates(inquiry.estimated)
     events: list[Event] = []
     for position, fields in enumerate(reports, 1):
         time = inquiry.pir.time_of(str(fields["corrects"])) if "corrects" in fields else None
@@ -51,6 +52,11 @@ def what_if(
         "alerts": cast(list[AlertChange], _unstamped(events, "alert")),
         "rejected": [event for event in events if event["type"] == "rejected-report"],
     }
+    if inquiry.estimated:
+        after = inquiry.pir.estimates(inquiry.estimated)
+        result["estimates"] = {
+            name: {"before": estimates.get(name), "after": after.get(name)} for name in inquiry.estimated
+        }
     if ahead is not None:
         result["forecast"] = forecast_of(inquiry, ahead)
     return result

@@ -1,9 +1,11 @@
 """What the parts of an explanation share: a copy of the PIR to try things on, and a bound on their work."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 
 from stream.assess import IGNORED, Assessor, Channel
+from stream.explain.costs import NumberCosts
 from stream.explain.types import Numbers
 from stream.messages.spelling import hint, listed
 from stream.model import Level
@@ -39,7 +41,10 @@ class Inquiry:
             )
         self.pir = assessor.view(name)
         self.model = self.pir.model
-        self.variables = [*self.model.watch] if variables is None else [*dict.fromkeys(map(self._find, variables))]
+        asked = self.model.watch if variables is None else dict.fromkeys(map(self._find, variables))
+        self.variables = [each for each in asked if each in self.model.names]
+        """Those to explain that have states."""
+        self.estimated = [each for each in asked if each in self.model.numbers]
         self.smoother = self.pir.smoother()
         self.cut_short: list[str] = []
         self.query_cost = 10 + self.pir.network_size.bytes_per_pir / _BYTES_PER_MICROSECOND
@@ -58,6 +63,13 @@ class Inquiry:
     def level(self, channel: Channel) -> int:
         return self.pir.level(channel.key)
 
+    def likeness(self, channel: Channel) -> Hashable:
+        """Equal for sources that say the same of a fixed variable's state and are believed as much."""
+        address = channel.address
+        if address.variable.changes or address.variable.gaussian:
+            return channel.key
+        return channel.variable, channel.content, address.settings.reliability, self.level(channel)
+
     def supposing_states(self, states: Mapping[str, int]) -> AbstractContextManager[None]:
         """A sure report of each, beside any real ones. Questions within it raise Rejection if the ATMS is too small."""
         rows = {
@@ -66,9 +78,28 @@ class Inquiry:
         }
         return self.pir.beliefs.supposing({(_SUPPOSED, name): Level("", row=row) for name, row in rows.items()})
 
+    def supposing_not(self, name: str, state: int) -> AbstractContextManager[None]:
+        """The same for a report that rules one state out."""
+        row = tuple(float(other != state) for other in range(len(self.model.names[name].states)))
+        return self.pir.beliefs.supposing({(_SUPPOSED, name): Level("", row=row)})
+
+    @cached_property
+    def number_costs(self) -> NumberCosts:
+        past = (run.counting for run in self.smoother.runs) if self.smoother and self.model.clusters else ()
+        return NumberCosts(self.model, ([each.key for each in step] for step in (*past, self.counting)))
+
     def change_cost(self, name: str) -> float:
         """Of changing what is known of this name, and passing through the network."""
+        if name in self.model.numbers:
+            return self.query_cost + self.number_costs.of_change(name)
         return self.query_cost + self.pir.beliefs.effort(name)
+
+    def filter_cost(self, index: int) -> float:
+        """Of filtering again, from this step to the present one."""
+        assert self.smoother
+        present, oldest = self.smoother.present, self.smoother.oldest
+        fraction = (present - index + 1) / (present - oldest + 1)
+        return self.smoother.effort_from(index) + self.number_costs.of_steps(fraction=fraction)
 
     def read_cost(self, names: Sequence[str]) -> float:
         in_logic, beliefs = self.pir.in_logic, self.pir.beliefs
@@ -85,7 +116,7 @@ class Inquiry:
 
     def _find(self, name: str) -> str:
         if (found := self.pir.spelling.find(name)) is None:
-            names = self.model.names
+            names = {**self.model.variables, **self.model.tokens}
             raise Unexplainable(
                 f"{self.model.name} has no variable {name!r}; it has {listed(names)}.{hint(name, names)}"
             )

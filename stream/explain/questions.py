@@ -3,12 +3,15 @@
 Outside the network a variable has no probabilities, and its plausibilities, scaled to sum to 1, stand in for them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from math import exp, inf, log2
 
 from stream.explain.inquiry import Allowance, Inquiry
+from stream.explain.number_questions import number_questions
 from stream.explain.types import Question
 from stream.messages.rejection import Rejection
+from stream.model import Variable
 from stream.network import rounded
 
 MAX_QUESTIONS = 100
@@ -23,19 +26,32 @@ Table = Sequence[Sequence[float]]
 
 def questions(inquiry: Inquiry) -> list[Question]:
     passed_over = {channel.variable for channel in inquiry.counting}
-    if inquiry.model.variables.keys() - inquiry.variables:  # The question itself is no way to answer it.
+    askable = {name: each for name, each in inquiry.model.variables.items() if not each.summary}
+    if askable.keys() - {*inquiry.variables, *inquiry.estimated}:  # The question itself is no way to answer it.
         passed_over.update(inquiry.variables)
+    unreported = [each for name, each in askable.items() if name not in passed_over]
     totals: dict[str, float] = {}
-    best: dict[str, tuple[float, str, Table]] = {}
-    for asked, about, table in _tables(inquiry, [name for name in inquiry.model.variables if name not in passed_over]):
-        if (bits := _mutual_information(table)) > _NOISE:
+    best: dict[str, tuple[float, Callable[[], Question]]] = {}
+    for asked, bits, question in _candidates(inquiry, unreported):
+        if bits > _NOISE:
             totals[asked] = totals.get(asked, 0.0) + bits
             if asked not in best or bits > best[asked][0]:
-                best[asked] = bits, about, table
+                best[asked] = bits, question
     if len(totals) > MAX_QUESTIONS:
         inquiry.cut_short.append(f"Only the {MAX_QUESTIONS} most telling of {len(totals):,} variables are listed.")
     ranked = sorted(totals, key=lambda asked: (-rounded(totals[asked]), asked))[:MAX_QUESTIONS]
-    return [_question(inquiry, asked, totals[asked], *best[asked][1:]) for asked in ranked]
+    return [{**best[asked][1](), "bits": rounded(totals[asked])} for asked in ranked]
+
+
+def _candidates(
+    inquiry: Inquiry, unreported: Sequence[Variable]
+) -> Iterator[tuple[str, float, Callable[[], Question]]]:
+    """What each tells of each explained variable. Few are listed, so a question is only written out on demand."""
+    for asked, about, table in _tables(inquiry, [each.name for each in unreported if not each.gaussian]):
+        bits = _mutual_information(table)
+        yield asked, bits, partial(_question, inquiry, asked, bits, about, table)
+    for question in number_questions(inquiry, [each.name for each in unreported if each.gaussian]):
+        yield question["variable"], question["bits"], question.copy
 
 
 def _tables(inquiry: Inquiry, unreported: Sequence[str]) -> Iterator[tuple[str, str, Table]]:

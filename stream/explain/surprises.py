@@ -7,6 +7,7 @@ from math import comb
 
 from stream.assess import IGNORED, Channel, Distance
 from stream.explain.inquiry import Allowance, Inquiry, latest_first
+from stream.explain.readings import readings
 from stream.explain.types import Retraction, Surprise
 from stream.explain.wording import report_text
 
@@ -15,10 +16,11 @@ MAX_SURPRISES = 10
 
 def surprises(inquiry: Inquiry) -> list[Surprise]:
     """The most surprising first."""
-    reports = [channel for channel in inquiry.counting if channel.variable in inquiry.model.network]
+    model = inquiry.model
+    reports = [each for each in inquiry.counting if each.variable in model.network or each.variable in model.numbers]
     allowance, found = Allowance(), []
     for checked, channel in enumerate(reports):
-        if not allowance.spend(2 * inquiry.change_cost(channel.variable)):
+        if not allowance.spend(_check_cost(inquiry, channel.variable)):
             inquiry.cut_short.append(
                 f"Only the latest {checked:,} of {len(reports):,} reports were checked for surprise."
             )
@@ -27,12 +29,18 @@ def surprises(inquiry: Inquiry) -> list[Surprise]:
             found.append((channel, check))
     if len(found) > MAX_SURPRISES:
         inquiry.cut_short.append(f"Only the {MAX_SURPRISES} most surprising reports are listed, of {len(found):,}.")
-    found = sorted(found, key=lambda pair: -pair[1].value())[:MAX_SURPRISES]
-    allowance = Allowance(3)
+    found = sorted(found, key=lambda pair: -pair[1].value() / (pair[1].limit or 1))[:MAX_SURPRISES]
+    allowance = Allowance(1 if model.clusters else 3)  # With numbers, the weights have taken most of the time.
     result = [_Retractor(inquiry, channel, check, allowance).surprise() for channel, check in found]
     if not all(each["exact"] for each in result):
         inquiry.cut_short.append("There were too many sets of reports to retract to try them all; a smaller may exist.")
     return result
+
+
+def _check_cost(inquiry: Inquiry, name: str) -> float:
+    if name in inquiry.model.numbers:
+        return inquiry.query_cost + inquiry.number_costs.of_check(name)
+    return 2 * inquiry.change_cost(name)
 
 
 class _Retractor:
@@ -58,8 +66,11 @@ class _Retractor:
                 exact &= len(self._past) == 1 and not self._others
             else:
                 exact &= len(retracted) == 2
-        return {
-            **_cited(self._channel),
+        surprise: Surprise = {
+            "report": self._channel.id,
+            "source": address.source,
+            "variable": address.variable.name,
+            "text": report_text(self._channel),
             "predicted": dict(zip(address.variable.states, self._beliefs.predicted(address) or (), strict=True)),
             "distance": self._check.value(),
             "limit": self._check.limit,
@@ -67,13 +78,17 @@ class _Retractor:
             "distance_after": after,
             "exact": exact,
         }
+        if address.variable.gaussian:
+            surprise["reading"] = readings(self._inquiry, [self._channel])[address.key]
+        return surprise
 
     def _without_each_past(self) -> dict[Channel, float]:
-        """Reports of earlier steps are only tried one at a time, the latest first."""
+        """Reports of earlier steps are only tried one at a time, the latest first. A number's own come before those."""
         smoother, share, distances = self._inquiry.smoother, Allowance(1 / MAX_SURPRISES), {}
         assert smoother
-        for report in latest_first(self._past):
-            if not share.spend(smoother.effort_from(smoother.slice_of(report)) + 2 * self._cost):
+        number = self._channel.variable if self._channel.address.variable.gaussian else None
+        for report in sorted(latest_first(self._past), key=lambda each: each.variable != number):
+            if not share.spend(self._inquiry.filter_cost(smoother.slice_of(report)) + 2 * self._cost):
                 break
             with smoother.without_report(report):
                 distances[report] = self._check.value()

@@ -1,9 +1,10 @@
 """An explanation or a what-if as plain text, for a briefing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import cast
 
 from stream.assess import channel_name
+from stream.explain.evidence_text import estimate_text, evidence_lines
 from stream.explain.inquiry import headline
 from stream.explain.types import (
     Answer,
@@ -18,7 +19,8 @@ from stream.explain.types import (
     Surprise,
     WhatIf,
 )
-from stream.messages.events import Change, Revised, Revision
+from stream.explain.wording import probability_text
+from stream.messages.events import Change, Estimate, Revised, Revision
 from stream.messages.spelling import listed
 
 _SHOWN = 5
@@ -48,6 +50,10 @@ def _explanation(explanation: Explanation) -> Iterator[str]:
     yield from _position(explanation["revised"], explanation["firing"])
     if lacking := explanation["no_data"]:
         yield f"No data for {listed(lacking)}: belief has fallen only because sensors were lost."
+    yield from _section(
+        "Weight of evidence", (line for each in explanation["answers"] for line in evidence_lines(each))
+    )
+    yield from _section("Estimates", _estimates(explanation.get("estimates", {})))
     yield from _section("Why this belief", (line for answer in explanation["answers"] for line in _answer(answer)))
     onsets = (line for each in explanation["answers"] if "began" in each for line in _began(each, each["began"]))
     yield from _section("Since when", onsets)
@@ -74,6 +80,9 @@ def _what_if(result: WhatIf) -> Iterator[str]:
     for each in sorted(result["answers"], key=lambda each: -each["size"]):
         if each["size"]:
             lines += [f"{each['variable']}: {_numbers(each['after'])}", f"  instead of {_numbers(each['before'])}"]
+    for name, pair in result.get("estimates", {}).items():
+        if pair["after"] != pair["before"]:
+            lines += [f"{name}: {estimate_text(pair['after'])}", f"  instead of {estimate_text(pair['before'])}"]
     yield from _section("The answer would be", lines or ["the same"])
     yield from _forecast(result.get("forecast"))
     yield from _section("Revisions", (line for each in result["revisions"] for line in _revision(each)))
@@ -106,23 +115,21 @@ def _held(source: str | None, variable: str) -> str:
     return variable if source is None else channel_name(source, variable)
 
 
-def _number(value: float) -> str:
-    """Three decimals, but only what is certain shows as 0 or 1."""
-    if value in (0, 1):
-        return f"{value:g}"
-    return "<0.001" if value < 0.001 else ">0.999" if value > 0.999 else f"{value:.3f}"
-
-
 def _numbers(numbers: Numbers) -> str:
     parts = []
     if probabilities := numbers["probabilities"]:
-        parts.append(listed([f"{state} {_number(value)}" for state, value in probabilities.items()], _MEMBERS))
+        parts.append(listed([f"{state} {probability_text(value)}" for state, value in probabilities.items()], _MEMBERS))
     if support := numbers["support"]:
         spans = [
-            f"{state} {_number(each['belief'])} to {_number(each['plausibility'])}" for state, each in support.items()
+            f"{state} {probability_text(each['belief'])} to {probability_text(each['plausibility'])}"
+            for state, each in support.items()
         ]
         parts.append(f"belief to plausibility: {listed(spans, _MEMBERS)}")
     return "; ".join(parts)
+
+
+def _estimates(estimates: Mapping[str, Estimate]) -> list[str]:
+    return [f"{name}: {estimate_text(estimate)}" for name, estimate in estimates.items()]
 
 
 def _answer(answer: Answer) -> Iterator[str]:
@@ -130,7 +137,7 @@ def _answer(answer: Answer) -> Iterator[str]:
     effects = [_effect(effect, answer) for effect in answer["effects"] if effect["size"] >= _NEGLIGIBLE]
     yield from (f"  {line}" for line in _first(effects, len(effects)))
     if not effects and answer["effects"]:
-        yield "  No one report or default moves it."
+        yield "  No one report or default moves it" + (": see the weights above." if "evidence" in answer else ".")
     for label in answer["labels"][: 2 * _SHOWN]:
         yield from (f"  {line}" for line in _label(answer["variable"], label))
 
@@ -144,10 +151,8 @@ def _effect(effect: Effect, answer: Answer) -> str:
         return f"{effect['text']}{cited}: the reports are impossible without {it}"
     if abs(effect["shift"]) < _NEGLIGIBLE:
         return f"{effect['shift']:+z.3f} {effect['text']}{cited}: without {it}, {_numbers(effect)}"
-    measure = "" if answer["probabilities"] else "belief in "
-    return (
-        f"{effect['shift']:+.3f} {effect['text']}{cited}: without {it}, {measure}{answer['state']} is {_number(value)}"
-    )
+    measure = ("" if answer["probabilities"] else "belief in ") + answer["state"]
+    return f"{effect['shift']:+.3f} {effect['text']}{cited}: without {it}, {measure} is {probability_text(value)}"
 
 
 def _began(answer: Answer, began: Began) -> Iterator[str]:
@@ -166,14 +171,17 @@ def _began(answer: Answer, began: Began) -> Iterator[str]:
     elif latest:
         yield f"  With probability 0.95 or more, it had begun by the step at {latest}."
     if earlier is not None and earlier >= _NEGLIGIBLE:
-        yield f"  The probability is {_number(earlier)} that it began before {horizon}, too long ago to tell when."
+        chance = probability_text(earlier)
+        yield f"  The probability is {chance} that it began before {horizon}, too long ago to tell when."
 
 
 def _forecast(forecast: Forecast | None) -> list[str]:
     if forecast is None:
         return []
     lines = (f"{name}: {_numbers(numbers)}" for name, numbers in forecast["answers"].items())
-    return _section(f"Expected at {forecast['time']}, on what is known so far", lines)
+    return _section(
+        f"Expected at {forecast['time']}, on what is known so far", [*lines, *_estimates(forecast.get("estimates", {}))]
+    )
 
 
 def _label(variable: str, label: Label) -> Iterator[str]:
@@ -226,6 +234,8 @@ def _changes(changes: Sequence[Change]) -> str:
 
 def _surprise(surprise: Surprise) -> Iterator[str]:
     predicted = _numbers({"probabilities": surprise["predicted"], "support": None})
+    if reading := surprise.get("reading"):
+        predicted = estimate_text(reading["expected"])
     yield f"Surprising: {surprise['text']} [{surprise['report']}], where the others predict {predicted}."
     distance = f"  Its distance is {surprise['distance']:.3g}, beyond {surprise['limit']:g}."
     if surprise["retract"] is None:
@@ -244,5 +254,5 @@ def _question(question: Question) -> str:
         return round(max(chances) - min(chances), 6)
 
     state = max(next(iter(outcomes.values())), key=spread)
-    cases = listed([f"{_number(outcome[state])} if {answer}" for answer, outcome in outcomes.items()], _SHOWN)
+    cases = listed([f"{probability_text(outcome[state])} if {answer}" for answer, outcome in outcomes.items()], _SHOWN)
     return f"{question['variable']} ({question['bits']:.3g} bits): {question['about']}={state} would be {cases}."

@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from stream.messages.events import (
     AlertChange,
+    Estimate,
     RejectedReport,
     Revised,
     RevisedDefault,
@@ -16,6 +17,7 @@ from stream.messages.events import (
 )
 
 EffectKind = Literal["report", "default", "channel", "silence", "older"]
+WeightKind = Literal["channel", "silence", "older", "others"]
 
 
 @documented
@@ -78,6 +80,55 @@ class Effect(Numbers):
 
 
 @documented
+class Measurement(TypedDict):
+    """A reading of a number, in the sensor's own unit."""
+
+    value: float
+    expected: Estimate | None
+    """What it should read, given every other report. Null for a reading of an earlier step, or a counter's first."""
+    if_not: NotRequired[Estimate]
+    """In a weight: the same, were the variable not in the answer's `state`."""
+
+
+@documented
+class Weight(TypedDict):
+    """A sensor's weight of evidence for the answer's `state`. It is negative if the sensor speaks against it."""
+
+    kind: WeightKind
+    """All of a `channel`'s reports within `rewind`, the `silence` that a variable's `otherwise` reads there, all that
+    is `older`, or the `others` that there was no time to weigh singly."""
+    source: str | None
+    variable: str | None
+    time: NotRequired[str]
+    """That before which all is `older`."""
+    text: str
+    bits: float | None
+    """Its share of the log odds. Null if the answer is certain."""
+    certainty: float | None
+    """If the answer is certain, its share of making it so."""
+    alone: float | None
+    """The bits that it adds when no other sensor is known. Null where that leaves the state certain."""
+    last: float | None
+    """The bits that it adds to all the others. Null if the answer is certain."""
+    reading: NotRequired[Measurement]
+    """A number's latest."""
+
+
+@documented
+class Evidence(TypedDict):
+    """The log odds of the answer's `state`, in bits, shared among the sensors: `start` and the weights add up to it."""
+
+    start: float | None
+    """With nothing observed, and the defaults as they are. Null if the state is certain even then."""
+    bits: float | None
+    """With all that was observed. Null if the state is certain."""
+    exact: bool
+    """Whether the weights are Shapley values. Otherwise they are worked out from `alone` and `last`."""
+    weights: list[Weight]
+    """The largest first, whether for or against."""
+
+
+@documented
 class Onset(TypedDict):
     time: str
     """The start of a step."""
@@ -117,6 +168,8 @@ class Answer(Numbers):
     effects: list[Effect]
     """The largest first."""
     labels: list[Label]
+    evidence: NotRequired[Evidence]
+    """For a variable in the network."""
     began: NotRequired[Began]
     """For a variable that changes."""
 
@@ -147,6 +200,9 @@ class Surprise(TypedDict):
     variable: str
     text: str
     predicted: dict[str, float]
+    """Empty for a number."""
+    reading: NotRequired[Measurement]
+    """For a number."""
     distance: float
     limit: float
     retract: list[Retraction] | None
@@ -166,7 +222,8 @@ class Question(TypedDict):
     about: str
     """The one of which it tells most."""
     outcomes: dict[str, dict[str, float]]
-    """For each of its possible states, how likely each state of `about` would then be."""
+    """For each of its possible states, how likely each state of `about` would then be. For a number, the keys are
+    readings such as `about 940`: what it would usually read in each of those states."""
 
 
 @documented
@@ -192,6 +249,8 @@ class Forecast(TypedDict):
     steps: int
     """How many after the present one."""
     answers: dict[str, Numbers]
+    estimates: NotRequired[dict[str, Estimate]]
+    """Of the numeric variables that were asked about."""
 
 
 @documented
@@ -208,7 +267,9 @@ class Explanation(TypedDict):
     no_data: list[str]
     """Those of them that only lost sensors keep firing."""
     answers: list[Answer]
-    """One for each watched variable."""
+    """One for each watched variable that has states."""
+    estimates: NotRequired[dict[str, Estimate]]
+    """Of the watched numbers."""
     revisions: list[RevisedDefault]
     """Those still in force, and the latest: each with its check, its ranking and the alternatives weighed."""
     nogoods: list[Nogood]
@@ -234,13 +295,23 @@ class Comparison(TypedDict):
 
 
 @documented
+class EstimateComparison(TypedDict):
+    """Null where there is none, as for a counter with no total yet."""
+
+    before: Estimate | None
+    after: Estimate | None
+
+
+@documented
 class WhatIf(TypedDict):
     """The answer with some reports or levels added. Nothing of it has happened."""
 
     pir: str
     time: str
     answers: list[Comparison]
-    """One for each watched variable."""
+    """One for each watched variable that has states."""
+    estimates: NotRequired[dict[str, EstimateComparison]]
+    """Of the watched numbers."""
     conflict: float
     revised: list[Revised]
     firing: list[str]

@@ -1,6 +1,7 @@
 """Reports, defaults and rules in words."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import floor, log10
 
 import orjson
 
@@ -14,6 +15,18 @@ _NAMED = 4
 
 def among(name: str, states: Iterable[str]) -> str:
     return f"{name}={'|'.join(states)}"
+
+
+def amount(value: float, sd: float = 0) -> str:
+    """To the second digit of its standard deviation, if it has one."""
+    return f"{round(value, 1 - floor(log10(sd))) if sd > 0 else value:z.12g}"
+
+
+def probability_text(value: float) -> str:
+    """Three decimals, but only what is certain shows as 0 or 1."""
+    if value in (0, 1):
+        return f"{value:g}"
+    return "<0.001" if value < 0.001 else ">0.999" if value > 0.999 else f"{value:.3f}"
 
 
 def says(sources: Sequence[str], variable: str, claim: str) -> str:
@@ -41,6 +54,8 @@ def silence_text(variable: Variable, steps: int) -> str:
 
 def _claim(channel: Channel) -> str:
     content, variable = orjson.loads(channel.content), channel.address.variable
+    if variable.gaussian:
+        return f"{variable.name}={amount(channel.value)}"
     likelihood = channel.likelihood
     claim = among(
         variable.name, (state for state, weight in zip(variable.states, likelihood, strict=True) if weight == 1)

@@ -162,6 +162,30 @@ def test_an_effect_is_the_answer_without_it(seed):
             assert_close(answer, other.probabilities()[answer["variable"]])
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_channels_weight_is_of_its_reports_and_leaves_no_silence_in_their_place(seed):
+    truth, explanation = random_case(seed)
+    oldest, answer = truth.now // STEP - REWIND, explanation["answers"][-1]
+    evidence, state = answer["evidence"], [*answer["probabilities"]].index(answer["state"])
+    if evidence["bits"] is None:
+        return
+    assert evidence["start"] + sum(each["bits"] for each in evidence["weights"]) == pytest.approx(evidence["bits"])
+    channels = [each for each in evidence["weights"] if each["kind"] == "channel"]
+    for weight in channels:
+        if [each["variable"] for each in channels].count(name := weight["variable"]) == 1:
+            entry = {key: value for key, value in truth.model["variables"][name].items() if key != "otherwise"}
+            reported, other = changed(truth, model={"variables": truth.model["variables"] | {name: entry}}), copy(truth)
+
+            def likelihood(variable, step, present, name=name, reported=reported):
+                is_gone = variable == name and (step >= oldest or name not in truth.changing)
+                is_gone = is_gone and np.ptp(reported._likelihood(variable, step, present)) > 0
+                return truth._likelihood(variable, step, present) ** (not is_gone)
+
+            other._likelihood = likelihood
+            without = other.probabilities()[answer["variable"]][state]
+            assert 1 / (1 + 2 ** (weight["last"] - evidence["bits"])) == pytest.approx(without, abs=1e-6)
+
+
 def _from_step(first, truth, other):
     """The original's evidence on changing variables before a step, and the other's elsewhere."""
     mixed = copy(truth)

@@ -5,21 +5,22 @@ None of them changes the PIR's state. Each shows the beliefs some other moment, 
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from copy import copy
 from functools import cached_property
 from itertools import accumulate
 from math import exp, inf
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from stream.assess.address import Key
+from stream.assess.address import IGNORED, Key
 from stream.assess.beliefs import Beliefs, Moment
 from stream.assess.compiled import Compiled
 from stream.assess.filtering.timeline import Timeline
+from stream.assess.numeric import Memory
 from stream.assess.state import Channel, State
 from stream.assess.state.journal import Checkpoint, Slice
 from stream.model.variable import Table
@@ -27,6 +28,19 @@ from stream.network.transition import Evidence, Message
 
 _PER_REPORT = 6
 """The microseconds that a report adds to a pass through its slice."""
+
+
+class Run(NamedTuple):
+    """Finished slices in a row that have the same evidence, and what that evidence comes from."""
+
+    start: int
+    length: int
+    reports: Mapping[Key, Channel]
+    held: Mapping[Key, Channel]
+    counting: list[Channel]
+    """Those of the reports that are not ignored."""
+    silent: list[str]
+    """The variables that are taken to have had their `otherwise` state."""
 
 
 class Smoother:
@@ -77,12 +91,12 @@ class Smoother:
 
     def _backwards(self) -> Iterator[tuple[int, Evidence]]:
         yield self.present, self._timeline.present_evidence()
-        for point, evidence, count in reversed(self._runs):
+        for point, evidence, count in reversed(self._evidence):
             for index in reversed(range(point.index, point.index + count)):
                 yield index, evidence
 
     @cached_property
-    def _runs(self) -> list[tuple[Checkpoint, Evidence, int]]:
+    def _evidence(self) -> list[tuple[Checkpoint, Evidence, int]]:
         return [*self._timeline.filter.runs(self.oldest, self.present)]
 
     def _share(self, before: Message, part: Message, whole: Message) -> float:
@@ -129,13 +143,25 @@ class Smoother:
         """The first in the journal in which it counts."""
         return max(self.timing.slice_of(report.time), self.oldest)
 
+    @cached_property
+    def runs(self) -> list[Run]:
+        """Those of the journal, oldest first."""
+        reader, runs = self._timeline.filter.reader, []
+        for point, evidence, count in self._evidence:
+            own = self._own(point.index)
+            held = reader.held(point.latest, own, self.timing.start_of(point.index + 1))
+            reports = {**held, **own.counted} if own else held
+            counting = [each for each in reports.values() if reader.level(point.index, each.address) != IGNORED]
+            reported = {each.variable for each in counting}
+            silent = [name for name in self._dynamics.quiet if name in evidence and name not in reported]
+            runs.append(Run(point.index, count, reports, held, counting, silent))
+        return runs
+
     def silences(self) -> dict[str, int]:
         """In how many slices of the journal each variable is taken to have had its `otherwise` state."""
         counts: Counter[str] = Counter()
-        reader = self._without_otherwise(self._compiled.model.network).filter.reader
-        for point, evidence, count in self._runs if self._dynamics.defaulting else ():
-            reported, *_ = reader.finished(point, self._own(point.index))
-            counts.update({name: count for name in evidence if name not in reported})
+        for run in self.runs if self._dynamics.defaulting else ():
+            counts.update(dict.fromkeys(run.silent, run.length))
         return counts
 
     def without_report(self, report: Channel) -> AbstractContextManager[None]:
@@ -160,21 +186,45 @@ class Smoother:
                     state.journal.withdraw(each.index, report)
         return self._showing_present(Timeline(self._compiled, state, self._beliefs))
 
-    def without_silence(self, name: str) -> AbstractContextManager[None]:
-        """As if the variable had no `otherwise`, in the slices of the journal."""
-        return self._showing_present(self._without_otherwise([name]))
+    def without(
+        self, channels: Collection[Key] = (), silences: Collection[str] = (), older: bool = False
+    ) -> AbstractContextManager[None]:
+        """As if these were not known: some channels' reports and some variables' silences in the journal, and with
+        `older` all that was observed before it. Unlike a retraction, a report that goes leaves no silence behind.
+        """
 
-    def without_older(self) -> AbstractContextManager[None]:
-        """As if nothing had been observed in the slices before the journal's."""
-        count, state = max(self.oldest - self.timing.slice_of(self._state.journal.began), 1), self._state.snapshot()
-        state.journal.fold_into(replace(self._checkpoint, message=self._transition.forward(None, {}, count)))
-        return self._showing_present(Timeline(self._compiled, state, self._beliefs))
+        def kept(reports: Mapping[Key, Channel]) -> dict[Key, Channel]:
+            return {key: each for key, each in reports.items() if key not in channels}
 
-    def _without_otherwise(self, names: Collection[str]) -> Timeline:
-        compiled = copy(self._compiled)
-        compiled.dynamics = dynamics = copy(self._dynamics)
-        dynamics.defaulting = [each for each in dynamics.defaulting if each.name not in names]
-        return Timeline(compiled, self._state.snapshot(), self._beliefs)
+        reader, memory = self._timeline.filter.reader, self._memory_without(channels)
+        message = self._unobserved if older else self._checkpoint.message
+        for run in self.runs:
+            evidence, memory = reader.evidence(run.start, kept(run.reports), run.held, memory)
+            evidence |= {name: self._dynamics.quiet[name] for name in run.silent if name not in silences}
+            message = self._transition.forward(message, evidence, run.length)
+        now = self._beliefs.moment
+        return self._showing(
+            replace(now, before=message, reports=kept(now.reports), held=kept(now.held), memory=memory)
+        )
+
+    @cached_property
+    def _unobserved(self) -> Message:
+        count = max(self.oldest - self.timing.slice_of(self._state.journal.began), 1)
+        return self._transition.forward(None, {}, count)
+
+    def _memory_without(self, channels: Collection[Key]) -> Memory:
+        """The summaries of a number's older readings go with the last of its channels."""
+        numbers = self._compiled.model.numbers
+        gone = {name for _, name in channels} - {key[1] for key in self._channels if key not in channels}
+        return {
+            name: trace
+            for name, trace in self._checkpoint.memory.items()
+            if (summary.subject if (summary := numbers[name].summary) else name) not in gone
+        }
+
+    @cached_property
+    def _channels(self) -> set[Key]:
+        return {*self._beliefs.moment.reports, *(each.key for run in self.runs for each in run.counting)}
 
     def _own(self, index: int) -> Slice | None:
         found = self._state.journal.slice_from(index)
@@ -186,8 +236,10 @@ class Smoother:
         """Within this the beliefs are at a later slice, with no evidence after the present: none held, none implied."""
         moment = self._beliefs.moment
         if index > self.present:
-            message = self._transition.forward(moment.before, self._timeline.present_evidence())
-            moment = Moment(self._transition.forward(message, {}, index - self.present - 1))
+            reader = self._timeline.filter.reader
+            evidence, memory = reader.evidence(self.present, moment.reports, moment.held, moment.memory)
+            message = self._transition.forward(moment.before, evidence)
+            moment = Moment(self._transition.forward(message, {}, index - self.present - 1), index=index, memory=memory)
         return self._showing(moment)
 
     # For searches, which count their work
@@ -206,12 +258,12 @@ class Smoother:
         """Roughly how many microseconds it takes to pass a message through one slice."""
         return 40 + self._transition.network.size.bytes_per_pir / 16_000 + len(self._transition.flat) / 4
 
-    def effort_from(self, index: int) -> float:
-        """The same for filtering again, from this slice to the present one."""
+    def effort_from(self, index: int, left_out: int = 0) -> float:
+        """The same for filtering again from this slice to the present one, with so many reports left out."""
         slices = self._state.journal.slices
         count = len(slices) - bisect_left(slices, index, key=attrgetter("index"))
         passes = min(self.present - index, (count + 1) * (self._dynamics.slices.shape[1] + 1))
-        return (passes + 1) * self.slice_effort + _PER_REPORT * self._counted_in_last[count]
+        return (passes + 1) * self.slice_effort + _PER_REPORT * max(self._counted_in_last[count] - left_out, 0)
 
     @cached_property
     def _counted_in_last(self) -> list[int]:

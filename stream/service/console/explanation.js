@@ -47,7 +47,7 @@ export class ExplanationTab {
     const remarks = cut_short.map((sentence) => html`<p class="muted">${sentence}</p>`);
     return html`${page.status.sequence > sequence ? notice(dated) : null}
       <div class="columns">
-        <div>${this.belief(answers[0])} ${this.labels(answers[0])} ${this.revisions()} ${this.disagreements()}</div>
+        <div>${answers.length ? this.answer(answers[0]) : this.estimates()} ${this.revisions()} ${this.disagreements()}</div>
         <div>${this.questions()} ${this.joint()} ${remarks}</div>
       </div>`;
   }
@@ -57,24 +57,53 @@ export class ExplanationTab {
     return items.length ? html`<ul class="rows">${shown.map(line)}</ul>${more}` : empty(otherwise);
   }
 
-  belief({ variable, state, value, effects, began }) {
+  answer(answer) {
+    return html`${this.belief(answer)} ${this.labels(answer)}`;
+  }
+
+  estimates() {
+    const line = ([name, each]) =>
+      html`<li class="spread"><span class="name">${name}</span><strong>${estimate(each)}</strong></li>`;
+    const estimates = Object.entries(this.explanation.estimates ?? {});
+    return card("Estimate", this.list("estimates", estimates, 8, line, "There is none yet."), this.page.focusChooser());
+  }
+
+  weights(state, { start, bits, weights }) {
+    if (!weights.length || start === null) return null;
+    const size = (weight) => weight.bits ?? weight.certainty;
+    const most = Math.max(...weights.map((weight) => Math.abs(size(weight))), 0.05);
+    const line = (weight) =>
+      html`<li class="effect">
+        <span>${weight.text} <span class="muted">${detail(weight, state)}</span></span>
+        ${balance(size(weight) / most)}
+        <span class="figure">${bits === null ? percent(weight.certainty) : signed(weight.bits)}</span>
+      </li>`;
+    const heading =
+      bits === null
+        ? "Each sensor's share in making it certain:"
+        : `Each sensor's weight of evidence, in bits. One bit doubles the odds, which go from ${signed(start)} ` +
+          `with nothing observed to ${signed(bits)}:`;
+    return html`<p class="padded muted">${heading}</p>${this.list("weights", weights, 8, line)}`;
+  }
+
+  belief({ variable, state, value, effects, began, evidence }) {
     const most = Math.max(...effects.map(({ shift }) => Math.abs(shift)), 0.05);
     const line = ({ kind, text, time, shift }) =>
       html`<li class="effect">
         <span>${text} ${time ? html`<span class="muted">${PREPOSITIONS[kind]} ${when(time)}</span>` : null}</span>
-        <span class="balance" aria-hidden="true">
-          <span class=${shift < 0 ? "against" : "for"} .style=${`width: ${(50 * Math.abs(shift)) / most}%`}></span>
-        </span>
-        <span class="figure">${(shift * 100).toLocaleString("en", POINTS)}</span>
+        ${balance(shift / most)}
+        <span class="figure">${signed(shift * 100)}</span>
       </li>`;
+    const singly = html`<p class="padded muted">How many points each report and default adds, against leaving it out:</p>
+      ${this.list("effects", effects, 8, line, "No report or default bears on it.")}`;
     return card(
       "Why this belief",
       html`<div class="padded verdict">
           <p class="lead"><strong>${variable} = ${state}</strong>, at ${percent(value)}.</p>
           ${began ? onset(began) : null}
-          <p class="muted">How many points each report and default adds to that, against leaving it out:</p>
         </div>
-        ${this.list("effects", effects, 8, line, "No report or default bears on it.")}`,
+        ${evidence ? this.weights(state, evidence) : null}
+        ${effects.length || !evidence?.weights.length ? singly : null}`,
       this.page.focusChooser(),
     );
   }
@@ -143,6 +172,28 @@ const POINTS = { signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFra
 
 const PREPOSITIONS = { report: "at", channel: "since", older: "before" };
 
+const signed = (value) => value.toLocaleString("en", POINTS);
+
+const balance = (fraction) =>
+  html`<span class="balance" aria-hidden="true">
+    <span class=${fraction < 0 ? "against" : "for"} .style=${`width: ${50 * Math.abs(fraction)}%`}></span>
+  </span>`;
+
+/** The mean goes to the second digit of the standard deviation. */
+function estimate({ mean, sd }) {
+  if (!sd) return `${mean}`;
+  const digits = { maximumFractionDigits: Math.min(Math.max(1 - Math.floor(Math.log10(sd)), 0), 20) };
+  return `${mean.toLocaleString("en", digits)} ± ${sd.toLocaleString("en", digits)}`;
+}
+
+function detail({ time, reading }, state) {
+  if (time) return html`before ${when(time)}`;
+  if (!reading) return null;
+  const { value, expected, if_not } = reading;
+  if (!expected) return `last read ${value}`;
+  return `reads ${value}; expected ${estimate(expected)}${if_not ? `, or ${estimate(if_not)} if not ${state}` : ""}`;
+}
+
 function onset({ median, earliest, latest, horizon, before_horizon }) {
   if (!median) return html`<p>It began before ${when(horizon)}, with probability ${percent(before_horizon)}.</p>`;
   const from = earliest ? when(earliest) : html`before ${when(horizon)}`;
@@ -159,8 +210,9 @@ const nogood = ({ by, assumptions: members }) =>
     ${by === "logic" ? "These" : "By the network's tables, these"} cannot all hold:</p>
     ${assumptions(members)}`;
 
-function surprise({ text, distance, limit, retract, distance_after }) {
-  return html`<p>${badge("odd", "Surprise")} ${text}:
+function surprise({ text, distance, limit, retract, distance_after, reading }) {
+  const expected = reading?.expected ? `, where ${estimate(reading.expected)} was expected` : "";
+  return html`<p>${badge("odd", "Surprise")} ${text}${expected}:
     its distance is ${number(distance)}, over the limit of ${number(limit)}.</p>
     ${
       retract?.length
