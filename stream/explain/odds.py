@@ -12,7 +12,7 @@ from stream.messages.rejection import Rejection
 
 MAX_EXACT = 10
 """Sensors, for which every subset may be tried."""
-_SHARE = 2.0
+_SHARE = 2.5
 """Of the usual allowance."""
 _UNDERFLOW = 1e-250
 

@@ -1,32 +1,40 @@
-"""What a numeric sensor read, beside what it should have."""
+"""What a numeric sensor read, beside what it should have. Only a reading of the present step has anything expected."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 
-from stream.assess import Channel, Key
+from stream.assess import IGNORED, Channel
 from stream.explain.inquiry import Inquiry
 from stream.explain.types import Answer, Measurement
 from stream.messages.rejection import Rejection
 
 
-def readings(inquiry: Inquiry, reports: Iterable[Channel], answer: Answer | None = None) -> dict[Key, Measurement]:
-    """Of those that are on numbers. Only one that counts in the present step has anything expected of it."""
-    beliefs, numeric = inquiry.pir.beliefs, [each for each in reports if each.address.variable.gaussian]
-    present = dict.fromkeys(each.variable for each in numeric if beliefs.report(each.key) is each)
-    expected, if_not = beliefs.expected(present), {}
-    if answer and present:
-        state = inquiry.model.names[answer["variable"]].states.index(answer["state"])
-        with suppress(Rejection), inquiry.supposing_not(answer["variable"], state):
-            # A sensor that has drifted is near its own average, so where its level counts the average is left out.
-            levels = {name: None for name in present if inquiry.number_costs.cluster_of[name].level_weight}
-            if_not = beliefs.expected(present) | beliefs.expected(levels, by_level=True)
-
-    found: dict[Key, Measurement] = {}
-    for report in numeric:
-        measurement = found[report.key] = Measurement(value=report.value, expected=None)
-        if beliefs.report(report.key) is report:
-            if usual := expected.get(report.variable):
-                measurement["expected"] = {"mean": usual.mean, "sd": usual.sd}
-            if other := if_not.get(report.variable):
-                measurement["if_not"] = {"mean": other.mean, "sd": other.sd}
+def measurements(inquiry: Inquiry, reports: Sequence[Channel]) -> dict[Channel, Measurement]:
+    beliefs = inquiry.pir.beliefs
+    found = {each: Measurement(value=each.value, expected=None) for each in reports}
+    present = [each for each in reports if beliefs.report(each.key) is each]
+    expected = beliefs.expected({each.variable: None for each in present})
+    for report in present:
+        if usual := expected.get(report.variable):
+            found[report]["expected"] = {"mean": usual.mean, "sd": usual.sd}
     return found
+
+
+def add_if_not(inquiry: Inquiry, found: dict[Channel, Measurement], answer: Answer, telling: Sequence[Channel]) -> None:
+    """What each should read were the answer wrong. The `telling` readings are left out, or they would vouch for it."""
+    beliefs, smoother, cluster_of = inquiry.pir.beliefs, inquiry.smoother, inquiry.number_costs.cluster_of
+    if not (present := [report for report, each in found.items() if each["expected"]]):
+        return
+    state = inquiry.model.names[answer["variable"]].states.index(answer["state"])
+    with (
+        suppress(Rejection),
+        smoother.without_present({each.key for each in telling}) if smoother else nullcontext(),
+        beliefs.supposing({each.key: IGNORED for each in telling}),
+        inquiry.supposing_not(answer["variable"], state),
+    ):
+        # A sensor that has drifted is near its own average, so where its level counts the average is left out.
+        levels = {each.variable: None for each in present if cluster_of[each.variable].level_weight}
+        expected = beliefs.expected({each.variable: None for each in present}) | beliefs.expected(levels, by_level=True)
+        for report in present:
+            if other := expected.get(report.variable):
+                found[report]["if_not"] = {"mean": other.mean, "sd": other.sd}

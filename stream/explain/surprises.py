@@ -7,7 +7,7 @@ from math import comb
 
 from stream.assess import IGNORED, Channel, Distance
 from stream.explain.inquiry import Allowance, Inquiry, latest_first
-from stream.explain.readings import readings
+from stream.explain.readings import measurements
 from stream.explain.types import Retraction, Surprise
 from stream.explain.wording import report_text
 
@@ -79,7 +79,7 @@ class _Retractor:
             "exact": exact,
         }
         if address.variable.gaussian:
-            surprise["reading"] = readings(self._inquiry, [self._channel])[address.key]
+            surprise["reading"] = measurements(self._inquiry, [self._channel])[self._channel]
         return surprise
 
     def _without_each_past(self) -> dict[Channel, float]:

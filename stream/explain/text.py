@@ -136,7 +136,7 @@ def _answer(answer: Answer) -> Iterator[str]:
     yield f"{answer['variable']}: {_numbers(answer)}"
     effects = [_effect(effect, answer) for effect in answer["effects"] if effect["size"] >= _NEGLIGIBLE]
     yield from (f"  {line}" for line in _first(effects, len(effects)))
-    if not effects and answer["effects"]:
+    if not effects and any(effect["kind"] in ("report", "default") for effect in answer["effects"]):
         yield "  No one report or default moves it" + (": see the weights above." if "evidence" in answer else ".")
     for label in answer["labels"][: 2 * _SHOWN]:
         yield from (f"  {line}" for line in _label(answer["variable"], label))

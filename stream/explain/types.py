@@ -87,7 +87,8 @@ class Measurement(TypedDict):
     expected: Estimate | None
     """What it should read, given every other report. Null for a reading of an earlier step, or a counter's first."""
     if_not: NotRequired[Estimate]
-    """In a weight: the same, were the variable not in the answer's `state`."""
+    """In a weight: what it should read were the variable not in the answer's `state`, leaving out the present readings
+    of the numbers that tell of that state by themselves."""
 
 
 @documented

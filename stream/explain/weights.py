@@ -9,14 +9,16 @@ from math import inf, isfinite
 
 from stream.explain.inquiry import Inquiry
 from stream.explain.odds import Bits, Player, Trials, trials
-from stream.explain.readings import readings
+from stream.explain.readings import add_if_not, measurements
 from stream.explain.sensors import Sensor
 from stream.explain.shares import compromise, shapley
-from stream.explain.types import Answer, Weight
+from stream.explain.types import Answer, Measurement, Weight
 from stream.messages.times import format_time
 
 MAX_WEIGHTS = 2000
 """Listed in all; each variable has an equal share."""
+_TELLING = 0.5
+"""In bits. A sensor that says less by itself, such as one of the load, only helps to predict the others."""
 
 
 def add_weights(inquiry: Inquiry, answers: Sequence[Answer]) -> None:
@@ -32,15 +34,14 @@ def add_weights(inquiry: Inquiry, answers: Sequence[Answer]) -> None:
             inquiry.cut_short.append(f"The odds of {name} are too long to share among the sensors.")
             continue
         ranked = sorted(range(count), key=lambda at: (len(tried.players[at]) > 1, -abs(round(shares[at], 9))))[:most]
-        singles = (tried.players[at][0] for at in ranked if len(tried.players[at]) == 1)
-        read = readings(inquiry, [each.reports[0] for each in singles if each.reports], answer)
+        read = _readings(inquiry, tried, answer)
         start, end, weights = tried.start[name], tried.end[name], []
         for at in ranked:
             weight = _described(inquiry, tried.players[at])
             weight["certainty" if end == inf else "bits"] = _finite(shares[at])
             weight["alone"] = _finite(tried.alone[at][name] - start)
             weight["last"] = _finite(end - tried.without[at][name])
-            if reading := read.get((weight["source"], weight["variable"] or "")):
+            if reading := read.get(at):
                 weight["reading"] = reading
             weights.append(weight)
         is_exact = bool(tried.subsets)
@@ -62,6 +63,17 @@ def _shares(tried: Trials, name: str) -> list[float] | None:
     start, end = value(tried.start), value(tried.end)
     first, last = [value(each) - start for each in tried.alone], [end - value(each) for each in tried.without]
     return compromise(end - start, first, last)
+
+
+def _readings(inquiry: Inquiry, tried: Trials, answer: Answer) -> dict[int, Measurement]:
+    """The latest of each numeric sensor, by its place among the players."""
+    name, numbers = answer["variable"], inquiry.model.numbers
+    latest = [[each.reports[0] for each in player if each.variable in numbers] for player in tried.players]
+    singles = {at: own[0] for at, own in enumerate(latest) if own and len(tried.players[at]) == 1}
+    telling = [at for at, alone in enumerate(tried.alone) if abs(alone[name] - tried.start[name]) >= _TELLING]
+    found = measurements(inquiry, [*singles.values()])
+    add_if_not(inquiry, found, answer, [report for at in telling for report in latest[at]])
+    return {at: found[report] for at, report in singles.items()}
 
 
 def _described(inquiry: Inquiry, player: Player) -> Weight:

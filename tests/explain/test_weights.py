@@ -94,6 +94,26 @@ def test_copies_of_one_signal_share_its_weight_equally(count):
     assert field(evidence, "bits") == pytest.approx(expected, rel=1e-3, abs=1e-6)
 
 
+def test_a_copy_is_expected_to_match_the_others_but_not_if_the_answer_is_wrong():
+    reading = evidence_of(copies(2))["weights"]["c0"]["reading"]
+    assert (reading["value"], reading["expected"]["mean"]) == pytest.approx((8, 8))
+    assert reading["if_not"] == pytest.approx({"mean": 0, "sd": 1}, abs=1e-3)
+
+
+def test_a_sensor_that_shows_a_change_is_compared_with_its_last_reading():
+    model = """
+step: 1m
+watch: [Leak]
+variables:
+  Leak: {states: [yes, no], lasts: {yes: 2h, no: 30d}}
+  Before: {previous: Level, mean: 50, sd: 20}
+  Level: {parents: [Leak, Before], mean: {yes: -1, no: 0}, slopes: {Before: 1}, sd: 0.3}
+"""
+    levels = ({"time": 1.8e9 + 60 * n, "readings": {"Level": 60 - n}} for n in range(6))
+    text = briefing(explain(assessed(model, *levels), "case"))
+    assert "the 6 reports of Level, the latest 55; expected 55.01 ± 0.31, or 56 ± 0.3 if not yes" in text
+
+
 def test_sensors_beyond_the_allowance_are_weighed_together(monkeypatch):
     monkeypatch.setattr(odds, "_SHARE", 0.01)
     *singles, others = evidence_of(assessor := copies(30))["weights"].values()

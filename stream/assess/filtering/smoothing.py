@@ -192,20 +192,21 @@ class Smoother:
         """As if these were not known: some channels' reports and some variables' silences in the journal, and with
         `older` all that was observed before it. Unlike a retraction, a report that goes leaves no silence behind.
         """
-
-        def kept(reports: Mapping[Key, Channel]) -> dict[Key, Channel]:
-            return {key: each for key, each in reports.items() if key not in channels}
-
         reader, memory = self._timeline.filter.reader, self._memory_without(channels)
         message = self._unobserved if older else self._checkpoint.message
         for run in self.runs:
-            evidence, memory = reader.evidence(run.start, kept(run.reports), run.held, memory)
+            evidence, memory = reader.evidence(run.start, _but(run.reports, channels), run.held, memory)
             evidence |= {name: self._dynamics.quiet[name] for name in run.silent if name not in silences}
             message = self._transition.forward(message, evidence, run.length)
+        return self._showing(replace(self._present_without(channels), before=message, memory=memory))
+
+    def without_present(self, channels: Collection[Key]) -> AbstractContextManager[None]:
+        """As if these had not yet reported in the present slice."""
+        return self._showing(self._present_without(channels))
+
+    def _present_without(self, channels: Collection[Key]) -> Moment:
         now = self._beliefs.moment
-        return self._showing(
-            replace(now, before=message, reports=kept(now.reports), held=kept(now.held), memory=memory)
-        )
+        return replace(now, reports=_but(now.reports, channels), held=_but(now.held, channels))
 
     @cached_property
     def _unobserved(self) -> Message:
@@ -284,3 +285,7 @@ class Smoother:
             yield
         finally:
             self._beliefs.show(present)
+
+
+def _but(reports: Mapping[Key, Channel], channels: Collection[Key]) -> dict[Key, Channel]:
+    return {key: each for key, each in reports.items() if key not in channels}
