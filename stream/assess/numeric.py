@@ -76,7 +76,9 @@ class Evaluator:
         self.reported = [member.name for member in cluster.members if not member.summary]
         self.log_likelihood = self._inference.log_likelihood
         reach = _REACH * np.sqrt(np.einsum("kii->ki", cluster.covariances))
-        bounds = zip((cluster.means - reach).min(axis=0).tolist(), (cluster.means + reach).max(axis=0).tolist(), strict=True)
+        bounds = zip(
+            (cluster.means - reach).min(axis=0).tolist(), (cluster.means + reach).max(axis=0).tolist(), strict=True
+        )
         self._bounds = dict(zip(self.places, bounds, strict=True))
         self._timing = model.timing
         self._summaries = {member.name: member.summary for member in cluster.members if member.summary}
@@ -144,7 +146,11 @@ class Evaluator:
         by_level: bool,
     ) -> dict[str, Expectation]:
         """For those of the readings that are this cluster's. A counter is left out while it has no earlier total."""
-        inputs, tested, amounts = self._inference.by_level(inputs) if by_level else inputs, [0.0] * len(self.reported), {}
+        inputs, tested, amounts = (
+            self._inference.by_level(inputs) if by_level else inputs,
+            [0.0] * len(self.reported),
+            {},
+        )
         for name, value in readings.items():
             if (place := self.places.get(name, len(tested))) < len(tested):
                 amounts[name] = amount = None if value is None else self._amount(name, value, memory, index)

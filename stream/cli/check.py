@@ -10,7 +10,7 @@ from stream.assess import Assessor
 from stream.assess.health import unvouched
 from stream.cli.terminal import harmless
 from stream.messages.spelling import hint, listed
-from stream.messages.times import SECOND
+from stream.messages.times import format_duration
 from stream.model import Model, load_models
 from stream.model.timing import Timing
 from stream.network import Size
@@ -85,17 +85,9 @@ def _clique(model: Model, size: Size) -> str:
 
 
 def _timing(timing: Timing) -> Iterator[tuple[str, str]]:
-    offset = f", offset by {_duration(timing.offset)}" if timing.offset else ""
-    yield "step", _duration(timing.step) + offset
-    yield "rewind", f"{_duration(timing.rewind * timing.step)} ({timing.rewind:,} step{'s' * (timing.rewind != 1)})"
-
-
-def _duration(nanoseconds: int) -> str:
-    """As a model file would have it, such as 5h20m."""
-    text = ""
-    for unit, seconds in (("d", 86400), ("h", 3600), ("m", 60)):
-        count, nanoseconds = divmod(nanoseconds, seconds * SECOND)
-        text += f"{count}{unit}" if count else ""
-    if nanoseconds or not text:
-        text += f"{nanoseconds / SECOND:.9f}".rstrip("0").rstrip(".") + "s"
-    return text
+    offset = f", offset by {format_duration(timing.offset)}" if timing.offset else ""
+    yield "step", format_duration(timing.step) + offset
+    yield (
+        "rewind",
+        f"{format_duration(timing.rewind * timing.step)} ({timing.rewind:,} step{'s' * (timing.rewind != 1)})",
+    )

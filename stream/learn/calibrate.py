@@ -34,6 +34,8 @@ MATERIAL = 0.5
 """Noise, a jump or a disagreement is harmless, however unusual, under this many standard deviations."""
 LONG = 100
 """In readings."""
+LEAST_DEVIATION = 2.5
+"""Gaussian noise alone takes the average distance past 1.6 about once in 100,000 readings."""
 SURPRISES = 0.002
 """The share of history's rows that may have a surprising reading."""
 
@@ -107,8 +109,7 @@ def steadiness(values: Numbers, begins: NDArray[np.bool_], response: float) -> L
     window = next(window for window in WINDOWS if jumps[window] <= 1.2 * min(jumps.values()))
     level = restarted_average(values, starts, window)
     # A sensor whose variation is mostly between long stretches of history wanders, and will go on to new ground.
-    wander = np.var([stretch.mean() for stretch in np.array_split(level, 10)]) / (level.var() or 1)
-    margin = max(float(np.ptp(level)), 3 * spread) * (1 + 9 * wander)
+    margin = max(float(np.ptp(level)), 3 * spread) * (1 + 9 * _wander(level))
     return {
         "window": window,
         "jump": _up(jumps[window]),
@@ -141,14 +142,17 @@ def deviation(distances: Numbers) -> float | None:
     """From how far each held-out reading was from what the other sensors implied."""
     if len(distances := distances[~np.isnan(distances)]) < ENOUGH:
         return None
-    import os
-
-    M, L, Q = map(float, os.environ.get("DV", "1.25,2.5,1").split(","))
-    limit = np.inf
+    # Where the residual wanders, history has shown few independent looks at it, and it will go further.
+    margin, limit = 1.25 + 2 * _wander(_average(distances, RESIDUAL_WINDOW)), np.inf
     for _ in range(4):  # a reading counts for at most a few limits, so each lower limit allows a lower one
         averages = _average(np.append(1, np.minimum(distances, DISTANCE_CAP * limit)), RESIDUAL_WINDOW)
-        limit = max(L, M * float(np.quantile(averages, Q)))
+        limit = max(LEAST_DEVIATION, margin * float(np.quantile(averages, 0.99)))
     return _up(limit)
+
+
+def _wander(values: Numbers) -> float:
+    """The share of their variation that is between long stretches."""
+    return float(np.var([stretch.mean() for stretch in np.array_split(values, 10)]) / (values.var() or 1))
 
 
 def distances_from(predicted: Numbers, codes: Codes) -> Numbers:

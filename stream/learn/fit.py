@@ -56,6 +56,7 @@ def fit(history: History, progress: Progress = lambda done, total: None) -> Fitt
     by_bins = binned.held_out(choice.trial.folds.layout.rows.origins if choice else None)
 
     checks: Mapping[str, Limits]
+    passed_over: HeldOut | None
     if choice and not by_bins.beats(choice.held_out, _CLEARLY):
         assembly = Assembly(choice, rows, counters, [str(each) for each in history.frame.columns])
         variables, noise, limits = assembly.variables, assembly.noise, assembly.limits()
@@ -68,9 +69,11 @@ def fit(history: History, progress: Progress = lambda done, total: None) -> Fitt
         checks = dict(compress(zip(names, votes, strict=True), ~binned.leans))
         held_out, passed_over = by_bins, choice.held_out if choice else None
 
-    sources = {}
+    sources: dict[str, dict[str, object]] = {}
     for place, name in enumerate(names):
         health = sensors.own_limits(place, binned) | ({} if sensors.is_counter(name) else checks.get(name, {}))
+        if "deviation" in health:  # which sees a slow drift long before it leaves any range
+            health.pop("range", None)
         is_held = pace is not None and name not in rows.names and not sensors.history.sent(name).all()
         settings = {"ttl": sensors.ttls[name], "holds": is_held, "health": health}
         sources[name] = {key: value for key, value in settings.items() if value}

@@ -43,7 +43,7 @@ class Sensors:
         return name in self.findings and self.findings[name].is_counter
 
     def as_numbers(self, binned: Sequence[Column]) -> tuple[Rows, Pace | None, list[str]]:
-        """The rows for a model of numbers, its steps, and its counters. A sensor that cannot be a number keeps its bins."""
+        """The rows for a model of numbers, its steps, and its counters. Any other sensor keeps its bins."""
         is_paced = not (self._of_changes or self.timeline.is_crowded())
         pace = pace_of(self.history, self.timeline, self.readings) if is_paced else None
         columns = [

@@ -53,7 +53,8 @@ def _design(fitted: Fitted) -> Iterator[str]:
         if summary.is_baseline:
             yield f"Each subject works out its own baseline, from its first {summary.over:,} readings."
         else:
-            yield f"Each is compared with {f'an average of its last {summary.over} readings' if summary.over > 1 else 'its last reading'}."
+            earlier = f"an average of its last {summary.over} readings" if summary.over > 1 else "its last reading"
+            yield f"Each is compared with {earlier}."
     for hidden in fitted.variables[1:]:
         if hidden.states and hidden.name not in fitted.sources:
             yield f"There is a hidden variable, {hidden.name}, with {len(hidden.states)} states."
@@ -116,8 +117,8 @@ def _leaks(fitted: Fitted) -> Iterator[str]:
     yield f"  If {label} was made from such a column, or the column from {label}, the model only repeats the label."
     if scores := fitted.without_leaks:
         yield (
-            f"  Without {'them' if len(names) > 1 else 'it'}, it is right on {scores.accuracies()[0]:.1%} of the held-out rows "
-            f"(always the commonest state: {scores.commonest():.1%})."
+            f"  Without {'them' if len(names) > 1 else 'it'}, it is right on {scores.accuracies()[0]:.1%} of the "
+            f"held-out rows (always the commonest state: {scores.commonest():.1%})."
         )
     options = " ".join(f"--skip-column {shlex.quote(name)}" for name in names)
     yield f"  Unless {'they are true sensors' if len(names) > 1 else 'it is a true sensor'}, learn again with {options}"

@@ -1,8 +1,8 @@
 """Scoring a model on rows that it was not fitted to.
 
 The rows of each state of the label are cut, in their order, into a few stretches. Each stretch is answered by a model
-from the others. So every state is both learnt and tested, even one that history shows once, and since a stretch is long,
-a row's neighbours do not give it away.
+from the others. So every state is both learnt and tested, even one that history shows once, and since a stretch is
+long, a row's neighbours do not give it away.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from stream.learn.columns import Column
 from stream.learn.tables import count
 
 STRETCHES = 4
+_LUCK = 0.05
+"""The loss of one episode is known no better than this. So a history with few episodes settles only wide differences."""
 _CERTAINTY = 0.1
 """How much the log loss counts beside the Brier score, which hardly tells 0.99 from 0.9999."""
 
@@ -42,16 +44,21 @@ class HeldOut:
         """Each stretch's part of the mean loss."""
         right = self.beliefs[self.label.codes, np.arange(len(self.stretches))]
         losses = (self.beliefs**2).sum(axis=0) - 2 * right + 1 - _CERTAINTY * np.log(np.maximum(right, 1e-6))
-        return self._by_stretch(losses) / self._by_stretch(1).sum()
+        return np.asarray(self._by_stretch(losses) / self._by_stretch(1).sum())
 
     @property
     def loss(self) -> float:
         return float(self.losses.sum())
 
     def beats(self, other: "HeldOut", margin: float) -> bool:
-        """Whether it saves that share of the loss, and not all of it in one stretch."""
+        """Whether it saves that share of the loss, more than luck would, and not all of it in one stretch."""
         gains = other.losses - self.losses
-        return bool(gains.sum() > margin * other.loss + 1e-4 and gains.sum() > gains.max())
+        return bool(gains.sum() > max(margin * other.loss, self.luck, gains.max()))
+
+    @cached_property
+    def luck(self) -> float:
+        """Losses that differ by less than this cannot be told apart."""
+        return _LUCK / (1 + np.count_nonzero(np.diff(self.label.codes[self.label.codes >= 0])))
 
     def accuracies(self) -> tuple[float, float]:
         """Over all the rows, and in the worst stretch."""
@@ -64,7 +71,7 @@ class HeldOut:
         return float(totals.max() / totals.sum())
 
     def confusion(self) -> Numbers:
-        """How the true label is spread when the model is in each state, by EM. It leans toward the model's being right."""
+        """How the true label is spread when the model is in each state, by EM, with a prior that it is right."""
         size, known = len(self.beliefs), self.label.codes >= 0
         beliefs, truth = self.beliefs[:, known], self.label.codes[known]
         counts = np.eye(size)[truth] * self.label.weighed()[known, None]

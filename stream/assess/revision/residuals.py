@@ -43,4 +43,6 @@ def _suspect(context: Context, cluster: Evaluator) -> str | None:
     }
     by_level, by_change = (context.beliefs.expected(readings, by_level) for by_level in (True, False))
     # Of two sensors that only vouch for each other, the one that has left its own past is the broken one.
-    return max(by_level, key=lambda name: (by_level[name].distance or 0) + (by_change[name].distance or 0), default=None)
+    return max(
+        by_level, key=lambda name: (by_level[name].distance or 0) + (by_change[name].distance or 0), default=None
+    )

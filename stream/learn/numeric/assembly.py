@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stream.assess.health import blamable
 from stream.learn.bins import Numbers
 from stream.learn.calibrate import deviation, distances_from, seldom_passed
 from stream.learn.numeric.design import Layout
@@ -75,8 +76,9 @@ class Assembly:
 
     def deviations(self) -> dict[str, float | None]:
         """The limit of each number's health."""
-        trial = self._choice.trial
-        distances = trial.distances(self._priors, by_level=True)
+        if not blamable(len(self._rows.names)):
+            return {}
+        distances = self._choice.trial.distances(self._priors, by_level=True)
         return {name: deviation(each) for name, each in zip(self._rows.names, distances, strict=True)}
 
     def _label_and_stage(self) -> list[Variable]:
@@ -120,8 +122,8 @@ class Assembly:
         variables, parents = [], tuple(each.name for each in self._parents)
         for sensor, doubt in zip(self._rows.switches, self._choice.weights.doubts, strict=True):
             table = diluted(count([self._layout.cases, sensor]), doubt)
-            family = (parents, self._by_parents(table)) if doubt < 1 else ((), table[0])
-            variables.append(Variable(sensor.name, sensor.states, *family, sensor.bins))
+            own, table = (parents, self._by_parents(table)) if doubt < 1 else ((), table[0])
+            variables.append(Variable(sensor.name, sensor.states, own, table, sensor.bins))
         return variables
 
     def _by_parents(self, by_case: Numbers) -> Table:

@@ -112,7 +112,7 @@ class Layout:
 
     @cached_property
     def _patterns(self) -> tuple[Codes, list[Trust], Numbers]:
-        """In a row whose pattern of gaps is rare, they are filled from the latest readings. That is near enough here."""
+        """In a row whose pattern of gaps is rare, they are filled from the latest readings, which is near enough."""
         known = ~np.isnan(self.values)
         keys = [each.tobytes() for each in np.ascontiguousarray(known.T)]
         common = [bytes([1] * len(known)), *(key for key, _ in Counter(keys).most_common(_PATTERNS))]

@@ -1,4 +1,4 @@
-"""Choosing a design. It starts from a plain one, and changes one thing at a time if held-out rows clearly favour that."""
+"""Choosing a design. From a plain one, it changes one thing at a time if held-out rows clearly favour that."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -109,23 +109,26 @@ def _weighed(trial: Trial, doubts: tuple[float, ...]) -> Choice:
 
 
 def _tuned(choice: Choice) -> Choice:
-    """Each sensor with states in turn, and then the weights more finely."""
+    """Each sensor with states in turn, and then the lowest weights that do as well as any.
+
+    Later rows are never as like history as its own are, so of equals the least sure model is the safest.
+    """
     trial, weights = choice.trial, choice.weights
     for switch in range(len(weights.doubts)):
         before, after = weights.doubts[:switch], weights.doubts[switch + 1 :]
         weights, _ = trial.best([weights._replace(doubts=(*before, doubt, *after)) for doubt in _DOUBTS])
     scaled = [
         weights._replace(weight=min(1, weights.weight * factor), level_weight=min(1, weights.level_weight * factor))
-        for factor in (0.5, 0.7, 1, 1.5, 2)
+        for factor in (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2)
     ]
-    return Choice(trial, *trial.best(scaled))
+    return Choice(trial, *trial.best(scaled, lenience=1))
 
 
 def _calibrated(choice: Choice) -> Choice:
     """Some states look alike for long stretches, and then no weight keeps the filter from growing sure of one."""
     confusion = choice.held_out.confusion()
     mixed = replace(choice.held_out, beliefs=confusion.T @ choice.held_out.beliefs)
-    return choice._replace(held_out=mixed, confusion=confusion) if mixed.beats(choice.held_out, _CLEARLY) else choice
+    return choice._replace(held_out=mixed, confusion=confusion) if mixed.beats(choice.held_out, 0) else choice
 
 
 def _sample(rows: Rows) -> Codes:

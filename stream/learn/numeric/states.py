@@ -41,14 +41,14 @@ class Chain:
 
     @cached_property
     def then(self) -> Numbers:
-        """Its table in each later step. Labels that are some steps apart show one step of change and the rest of none."""
+        """Its table in each later step. Between labels that are some steps apart, one step has the change."""
         known = np.flatnonzero(self.codes >= 0)
         steps = np.diff(np.minimum(self.rows.waits, 1e9).cumsum()[known])
         near = steps <= 3 * np.median(steps[steps < 1e9]) if (steps < 1e9).any() else np.zeros(len(steps), bool)
         before, after = self.codes[known[:-1]][near], self.codes[known[1:]][near]
         counts = np.bincount(before * self.size + after, minlength=self.size**2).reshape(self.size, self.size)
-        table = counts + np.diag(np.bincount(before, steps[near] - 1, self.size))
-        table = table + _UNSEEN_CHANGES * (self.shares + 1 / self.size) / 2
+        stays = np.diag(np.bincount(before, steps[near] - 1, self.size))
+        table = counts + stays + _UNSEEN_CHANGES * (self.shares + 1 / self.size) / 2
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 
 
@@ -72,7 +72,7 @@ def stages_of(rows: Rows, most: int) -> tuple[Chain, Codes]:
     briefest = min(np.median((since + left)[each]) for each in own if each.any())
     edges = max(briefest / 3, 1) * 2.0 ** np.arange(most - 1)
 
-    codes, owners = np.full(len(labels), -1), []
+    codes, owners = np.full(len(labels), -1), list[int]()
     for state, each in enumerate(own):
         by_end = each.any() and has_end[each].mean() > 0.5
         parts = np.searchsorted(edges, np.where(has_end, left, np.inf)[each] if by_end else since[each], "right")

@@ -39,7 +39,7 @@ class Folds:
         return [self.layout.moments(self.stretches != stretch) for stretch in range(STRETCHES)]
 
     def filtered(self, logs: Numbers) -> tuple[Numbers, Numbers]:
-        """The cases' probabilities before each row and after it. All three are by row, then by variant, then by case."""
+        """The cases' probabilities before each row and after it. All three are by row, variant and case."""
         stages, modes, (order, waits) = self.layout.stages, self.layout.modes, self._course
         first, then = np.kron(stages.first, modes.first), np.kron(stages.then, modes.then)
         power = lru_cache(256)(lambda steps: np.linalg.matrix_power(then, int(min(steps, _LONG_WAIT))))
@@ -90,12 +90,14 @@ class Trial:
                     inference.fit(values, inference.without_averages(trust)).log_density(design.tails).T
                 )
 
-    def best(self, choices: Sequence[Weights]) -> tuple[Weights, HeldOut]:
+    def best(self, choices: Sequence[Weights], lenience: float = 0) -> tuple[Weights, HeldOut]:
+        """With a `lenience` of 1, the first that cannot be told from the best."""
         layout = self.folds.layout
         owners = np.eye(len(layout.rows.label.states))[layout.owners.repeat(layout.modes.size)]
         beliefs = (self._filtered(choices)[1] @ owners).transpose(1, 2, 0)
         scores = [HeldOut(layout.rows.label, self.folds.stretches, each) for each in beliefs]
-        return min(zip(choices, scores, strict=True), key=lambda pair: pair[1].loss)
+        enough = min(each.loss for each in scores) + lenience * scores[0].luck
+        return next(pair for pair in zip(choices, scores, strict=True) if pair[1].loss <= enough)
 
     def priors(self, weights: Weights) -> Numbers:
         """By case and row, given the rows before."""

@@ -38,9 +38,9 @@ class AllBeliefs(TypedDict):
     support: dict[str, dict[str, Support]]
     """Every other variable with states, and every token set."""
     estimates: NotRequired[dict[str, Estimate]]
-    """Every numeric variable: its reading, or else what the other reports imply. Not with `ahead`."""
+    """Every numeric variable: its reading, or else what the other reports imply."""
     expected: NotRequired[dict[str, Estimate]]
-    """What each of those should read, given every report but its own."""
+    """What each of those should read, given every report but its own. Not with `ahead`."""
     time: NotRequired[str]
     """With `ahead`, the time that they are for."""
 
@@ -70,13 +70,17 @@ async def read_beliefs(request: web.Request) -> web.Response:
 
 def _expected_beliefs(assessor: Assessor, name: str, ahead: str) -> AllBeliefs:
     model = assessor.view(name).model
-    forecast = explain.forecast(assessor, name, ahead, [*model.names])
+    reported = [name for name, each in model.numbers.items() if not each.summary]
+    forecast = explain.forecast(assessor, name, ahead, [*model.names, *reported])
     numbers = forecast["answers"]
-    return AllBeliefs(
+    beliefs = AllBeliefs(
         probabilities={name: numbers[name]["probabilities"] or {} for name in model.network},
         support={name: numbers[name]["support"] or {} for name in model.names if name not in model.network},
         time=forecast["time"],
     )
+    if "estimates" in forecast:
+        beliefs["estimates"] = forecast["estimates"]
+    return beliefs
 
 
 def _all_beliefs(assessor: Assessor, name: str) -> AllBeliefs:
