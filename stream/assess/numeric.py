@@ -156,7 +156,7 @@ class Evaluator:
                 amounts[name] = amount = None if value is None else self._amount(name, value, memory, index)
                 tested[place] = amount or 0.0
         means, sds, distances = self._inference.predict(inputs, log_prior, tested)
-        names, rows = [], []
+        names, rows = [], list[float]()
         for name, amount in amounts.items():
             place, value, turn = self.places[name], readings[name] or 0.0, self._turns[name]
             mean, sd = means[place], sds[place]

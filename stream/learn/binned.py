@@ -47,7 +47,12 @@ class Binned:
         label, sensors = self._label.take(rows), [each.take(rows) for each in self.sensors]
         stretches, beliefs = stretches_of(label), np.zeros((len(label.states), len(rows)))
         for stretch in range(STRETCHES):
-            rest, own = np.flatnonzero(stretches != stretch), np.flatnonzero(stretches == stretch)
+            rest, own = (
+                np.flatnonzero(stretches != stretch),
+                np.flatnonzero((stretches == stretch) & (label.codes >= 0)),
+            )
+            if not len(own):
+                continue
             fold = Fold(label, [each.cut(label, rest) for each in sensors], rest, own)
             beliefs[:, own] = Candidate([fold], self._links).beliefs()
         return HeldOut(label, stretches, beliefs)

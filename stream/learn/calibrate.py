@@ -143,7 +143,7 @@ def deviation(distances: Numbers) -> float | None:
     if len(distances := distances[~np.isnan(distances)]) < ENOUGH:
         return None
     # Where the residual wanders, history has shown few independent looks at it, and it will go further.
-    margin, limit = 1.25 + 2 * _wander(_average(distances, RESIDUAL_WINDOW)), np.inf
+    margin, limit = 1.1 + 1.5 * _wander(_average(distances, RESIDUAL_WINDOW)), np.inf
     for _ in range(4):  # a reading counts for at most a few limits, so each lower limit allows a lower one
         averages = _average(np.append(1, np.minimum(distances, DISTANCE_CAP * limit)), RESIDUAL_WINDOW)
         limit = max(LEAST_DEVIATION, margin * float(np.quantile(averages, 0.99)))

@@ -1,11 +1,9 @@
 """A whole model from labelled history: with numbers or with bins, whichever does better, and each source's settings."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
 
 from stream.learn.binned import Binned
-from stream.learn.calibrate import Limits
 from stream.learn.cleaning import Findings
 from stream.learn.leaks import find_leaks
 from stream.learn.numeric.assembly import Assembly, Noise
@@ -46,40 +44,47 @@ class Fitted:
     without_leaks: HeldOut | None
 
 
+class _Rivals:
+    """A model with bins and one with numbers, scored on the same rows."""
+
+    def __init__(self, sensors: Sensors, progress: Progress) -> None:
+        self.binned = Binned(sensors.label, sensors.standing)
+        self.rows, self.pace, self.counters = sensors.as_numbers(self.binned.sensors)
+        choice = search(self.rows, progress) if self.rows.names else None
+        by_bins = self.binned.held_out(choice.trial.folds.layout.rows.origins if choice else None)
+        self.choice = None if choice is None or by_bins.beats(choice.held_out, _CLEARLY) else choice
+        """None if bins have won."""
+        self.held_out = self.choice.held_out if self.choice else by_bins
+        self.passed_over = by_bins if self.choice else choice.held_out if choice else None
+
+
 def fit(history: History, progress: Progress = lambda done, total: None) -> Fitted:
     """`history` must have a target. Raises LogError if nothing can be learnt from it."""
     sensors = Sensors(history)
-    label, names = sensors.label, [each.name for each in sensors.readings]
-    binned = Binned(label, sensors.standing)
-    rows, pace, counters = sensors.as_numbers(binned.sensors)
-    choice = search(rows, progress) if rows.names else None
-    by_bins = binned.held_out(choice.trial.folds.layout.rows.origins if choice else None)
-
-    checks: Mapping[str, Limits]
-    passed_over: HeldOut | None
-    if choice and not by_bins.beats(choice.held_out, _CLEARLY):
-        assembly = Assembly(choice, rows, counters, [str(each) for each in history.frame.columns])
+    rivals = _Rivals(sensors, progress)
+    label, names, binned = sensors.label, [each.name for each in sensors.readings], rivals.binned
+    leans_on, pace = list(compress(names, binned.leans)), rivals.pace if rivals.choice else None
+    if rivals.choice:
+        assembly = Assembly(rivals.choice, rivals.rows, rivals.counters, [str(each) for each in history.frame.columns])
         variables, noise, limits = assembly.variables, assembly.noise, assembly.limits()
-        checks = {name: {"deviation": limit} for name, limit in assembly.deviations().items() if limit}
-        held_out, passed_over = choice.held_out, by_bins
+        checks = assembly.checks(leans_on)
     else:
         votes, distance = binned.votes(sensors.timeline)
-        variables, noise, limits, pace = binned.classifier.variables(), None, {"distance": distance}, None
+        variables, noise, limits = binned.classifier.variables(), None, {"distance": distance}
         # Where no other sensor can stand in, a lone opinion is what a real change looks like.
-        checks = dict(compress(zip(names, votes, strict=True), ~binned.leans))
-        held_out, passed_over = by_bins, choice.held_out if choice else None
+        checks = {name: vote for name, vote in zip(names, votes, strict=True) if name not in leans_on}
 
     sources: dict[str, dict[str, object]] = {}
     for place, name in enumerate(names):
         health = sensors.own_limits(place, binned) | ({} if sensors.is_counter(name) else checks.get(name, {}))
         if "deviation" in health:  # which sees a slow drift long before it leaves any range
             health.pop("range", None)
-        is_held = pace is not None and name not in rows.names and not sensors.history.sent(name).all()
+        is_held = pace is not None and name not in rivals.rows.names and not sensors.history.sent(name).all()
         settings = {"ttl": sensors.ttls[name], "holds": is_held, "health": health}
         sources[name] = {key: value for key, value in settings.items() if value}
 
     leaks = find_leaks(label, binned.sensors)
-    others = [each for each in sensors.standing if not any(each.name in leak for leak in leaks)]
+    others = sensors.without({name for leak in leaks for name in leak})
     totals = count([label])
     return Fitted(
         variables=[_bounded(each, sensors.findings.get(each.name, Findings())) for each in variables],
@@ -92,11 +97,11 @@ def fit(history: History, progress: Progress = lambda done, total: None) -> Fitt
         episodes=sensors.episodes(),
         findings=sensors.findings,
         skipped=sensors.skipped,
-        leans_on=list(compress(names, binned.leans)),
+        leans_on=leans_on,
         leaks=leaks,
-        held_out=held_out,
-        passed_over=passed_over,
-        without_leaks=Binned(label, others).held_out() if leaks and others else None,
+        held_out=rivals.held_out,
+        passed_over=rivals.passed_over,
+        without_leaks=_Rivals(others, progress).held_out if leaks and others.readings else None,
     )
 
 

@@ -1,7 +1,8 @@
 """A labelled history's columns, cleaned, with what each shows of its sensor whatever model is fitted to it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +39,13 @@ class Sensors:
         self._spans = {name: parse_duration(ttl) if ttl else None for name, ttl in self.ttls.items()}
         self.standing = [self._standing(each) for each in self.readings]
         """In each row, the reading that stands then."""
+
+    def without(self, names: Collection[str]) -> "Sensors":
+        rest = copy(self)
+        rest.readings, rest.standing = (
+            [each for each in own if each.name not in names] for own in (self.readings, self.standing)
+        )
+        return rest
 
     def is_counter(self, name: str) -> bool:
         return name in self.findings and self.findings[name].is_counter

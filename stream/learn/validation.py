@@ -17,7 +17,7 @@ from stream.learn.tables import count
 
 STRETCHES = 4
 _LUCK = 0.05
-"""The loss of one episode is known no better than this. So a history with few episodes settles only wide differences."""
+"""The loss of one episode is known no better than this. So few episodes settle only wide differences."""
 _CERTAINTY = 0.1
 """How much the log loss counts beside the Brier score, which hardly tells 0.99 from 0.9999."""
 

@@ -39,10 +39,16 @@ class Checks(Section):
     """It is drifting while its level is outside [low, high]."""
     deviation: Amount | None = None
     """A number is faulty while it is on average this many standard deviations from what the others imply."""
+    judged_within: tuple[float | None, float | None] = (None, None)
+    """[low, high], of which either may be null. A reading outside does not count toward `deviation`."""
     outvoted_after: Readings | None = None
     """It is outvoted after this many readings that the other sensors contradict."""
     tolerance: Annotated[float, Field(ge=0)] = 0
     """A reading this near to a bin that the other sensors allow is not contradicted."""
+
+    def judges(self, value: float) -> bool:
+        low, high = self.judged_within
+        return (low is None or low <= value) and (high is None or value <= high)
 
 
 UNCALIBRATED = Checks(stuck_after="auto", outvoted_after=30)

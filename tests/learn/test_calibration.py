@@ -30,6 +30,11 @@ def test_the_sensor_that_the_answer_leans_on_may_see_a_worse_blockage_than_ever(
     later = later[:600].copy()
     later.loc[later.index[200:400], "flow"] -= 15
     assert "flow" not in [source for _, source, *_ in revisions(model, dict(later.items()))]
+    assessor = Assessor(model)
+    updates = [
+        assessor.post({"time": time.isoformat(), "readings": row.to_dict()})[-1] for time, row in later.iterrows()
+    ]
+    assert min(each["probabilities"]["blocked"]["1"] for each in updates[210:400]) > 0.9
 
 
 @pytest.mark.parametrize(

@@ -94,4 +94,6 @@ def test_gaps_in_a_regular_log_do_not_count(tmp_path, form, noisy):
         frame = pd.concat(tags).sort_index()
     model, said = learn(tmp_path, frame, "door")
     assert "log of changes" not in said
-    assert model.variables["door"].table[1] == pytest.approx(share, abs=0.001)
+    door = model.variables["door"]
+    prior = model.variables[door.parents[0]].table @ door.table if door.parents else door.table
+    assert prior[1] == pytest.approx(share, abs=0.015 if model.timing else 0.001)

@@ -72,7 +72,9 @@ def test_a_sentinel_is_named_and_changes_nothing_else(tmp_path, values, code, wh
     assert list(map(float, found.missing)) == [code]
     assert f"Took {code} for a missing-value code in x ({where.sum():,} rows)" in said
     assert (found.bins, found.limits, model.source("x")) == (clean.bins, clean.limits, blank.source("x"))
-    assert (found.table == clean.table).all()
+    assert np.array_equal(
+        *((each.gaussian.mean, each.gaussian.sd) if each.gaussian else each.table for each in (found, clean))
+    )
     assert model.source("x").ttl == 180 * SECOND
 
 
@@ -82,7 +84,7 @@ def test_a_dead_logger_writes_its_code_everywhere(tmp_path):
     frame.loc[SCATTERED & ~OUTAGE, "gas"] = -9999
     model, _ = learn(tmp_path, frame, "door")
     assert model.variables["door"].states == ("0", "1")
-    missing = {name: each.missing for name, each in model.variables.items()}
+    missing = {name: each.missing for name, each in model.variables.items() if each.missing}
     assert missing == {"door": ("-200",), "temp": ("-200",), "power": ("-200",), "gas": ("-9999", "-200")}
 
 
@@ -137,7 +139,7 @@ def test_words_for_no_reading_are_no_states(tmp_path):
     )
     variables = learn(tmp_path, frame, "door")[0].variables
     assert (variables["motion"].states, variables["door"].states) == (("off", "on"), ("0", "1"))
-    assert variables["level"].bins
+    assert variables["level"].takes_numbers
     assert variables["flow"].missing == ("I/O Timeout",)
 
 

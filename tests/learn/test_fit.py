@@ -26,7 +26,8 @@ def test_the_model_tells_the_label(tmp_path, output):
     model, _ = learn(tmp_path, table()[0], "on", output=output)
     assert (model.target, model.watch, model.publish) == ("on", ("on",), None)
     assert model.variables["on"].states == ("0", "1")
-    assert 22 < model.variables["heat"].bins[0] < 28
+    assert model.variables["heat"].gaussian.mean == pytest.approx([20, 30], abs=0.1)
+    assert (model.timing.step, model.timing.offset) == (10 * SECOND, 5 * SECOND)
     assert model.source("heat").ttl == 30 * SECOND
     assert belief(model, heat=30)["1"] > 0.99 > 0.01 > belief(model, heat=20)["1"]
 
@@ -54,7 +55,8 @@ def test_what_only_drifts_is_not_believed(tmp_path):
     frame["on"] = np.arange(ROWS) // 300 % 2
     frame["heat"] = random.normal(0, 1, ROWS) + 3 * frame["on"]
     model, _ = learn(tmp_path, frame.assign(wear=np.arange(ROWS) / 100 + random.normal(0, 0.1, ROWS)), "on")
-    assert "on" not in model.variables["wear"].parents
+    for wear in (0, 15, 40):
+        assert belief(model, heat=1.5, wear=wear)["1"] == pytest.approx(0.5, abs=0.15)
     assert model.source("wear").health
 
 
@@ -71,7 +73,7 @@ def test_odd_columns(tmp_path):
     )
     frame = frame.mask(random.random(frame.shape) < 0.1)
     model, said = learn(tmp_path, frame, "on")
-    assert set(model.variables) == {"on", "heat", "door", "rare"}
+    assert set(model.sources) == {"heat", "door", "rare"}
     assert model.variables["door"].states == ("no", "open")
     assert all(f"Left out {name}," in said for name in ("fixed", "blank", "counter", "batch_id", "note"))
     assert belief(model, door="open")["1"] > 0.6
@@ -91,7 +93,7 @@ def test_names_stay_text(tmp_path):
     names = ["a: b #c", "*x", "null", 'say "hi"', "Flow [m³/h]", "1e3", "<<x", "a\x85b"]
     frame = frame.assign(**dict.fromkeys(names, frame["heat"]), on=frame["on"].map({0: "*", 1: "yes, {really}"}))
     model, _ = learn(tmp_path, frame, "on")
-    assert set(model.variables) == {"on", "heat", *names}
+    assert set(model.sources) == {"heat", *names}
     assert belief(model, heat=30)["yes, {really}"] > 0.9
 
 

@@ -20,11 +20,12 @@ def run(*arguments):
 def test_its_ttl_and_health_apply_whichever_source_reports(tmp_path):
     run("learn", HISTORY, "--target", "blocked", "-o", tmp_path / "pump.yaml")
     assessor = Assessor(load_model(tmp_path / "pump.yaml"))
-    times = [*range(0, 500, 5), 9000]
+    times = range(0, 500, 5)
     events = [
         each for time in times for each in assessor.post({"time": time, "source": "plc", "readings": {"current": 1}})
     ]
-    assert {"stuck", "expiry"} <= {event.get("fault") or event.get("cause") for event in events}
+    assert "stuck" in {event.get("fault") for event in events}
+    assert assessor.status("pump")["standing"][0]["expires"] == "1970-01-01T00:08:30Z"
 
 
 def test_it_remembers_the_column_of_subjects(tmp_path):

@@ -50,7 +50,7 @@ class Monitor(Struct, array_like=True, gc=False):
             new.drift.restart(keep_jump=True)  # the process may have gone anywhere in the silence
         else:
             new.pace += (time - self.time - self.pace) / 8
-        symptom = None if value is None else new._examine(max(-LARGEST, min(value, LARGEST)), checks)
+        symptom = None if value is None else new._examine(max(-LARGEST, min(value, LARGEST)), checks, implied)
         if implied and value is not None and checks.deviation:
             new.residual = replace(self.residual)
             new.residual.update(value, time, *implied, checks.deviation)
@@ -104,7 +104,7 @@ class Monitor(Struct, array_like=True, gc=False):
             return self.residual
         return self.flatline if symptom == "stuck" else self.jitter if symptom == "noisy" else self.drift
 
-    def _examine(self, value: float, checks: Checks) -> Fault | None:
+    def _examine(self, value: float, checks: Checks, implied: tuple[float, float] | None) -> Fault | None:
         """The symptom that its own numbers show."""
         was, step = self.symptom, self.flatline.step_to(value)
         stuck = self.flatline.update(value, self.time, checks, was == "stuck", self.drift.count > 0 or was == "noisy")
@@ -112,6 +112,8 @@ class Monitor(Struct, array_like=True, gc=False):
         if stuck or noisy:
             self.drift.restart()  # its level means nothing now, and its recovery is not a jump
             return "stuck" if stuck else "noisy"
+        if implied and self.drift.has_just_jumped and abs(implied[1]) < abs(implied[1] - self.drift.jump) / 2:
+            self.drift.restart()  # it has jumped toward what the others imply, so it has just been put right
         if not self.drift.update(value, self.time, checks, was == "drifting"):
             return None
         # One that is about to be called stuck waits for that name, which is the better one.

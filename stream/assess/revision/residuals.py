@@ -22,9 +22,12 @@ def implied_by_others(context: Context, claims: Sequence[Claim]) -> dict[str, Im
     implied: dict[str, Implied] = {}
     suspects: dict[Evaluator, str | None] = {}
     for claim in checked:
-        name, limit = claim.key[1], claim.address.settings.checks.deviation or context.model.limits.deviation
+        name, checks = claim.key[1], claim.address.settings.checks
+        limit = checks.deviation or context.model.limits.deviation
         if (expected := expectations.get(name)) is None or (distance := expected.distance) is None:
             continue
+        if not checks.judges(claim.value or 0):
+            distance = 0.0
         if distance > limit and context.level(claim.key) != IGNORED:
             if (cluster := context.compiled.evaluator_of[name]) not in suspects:
                 suspects[cluster] = _suspect(context, cluster)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from stream.assess.health import blamable
 from stream.learn.bins import Numbers
@@ -74,12 +75,25 @@ class Assembly:
             limits["distance"] = seldom_passed(np.array(distances), usual.distance)
         return limits
 
-    def deviations(self) -> dict[str, float | None]:
-        """The limit of each number's health."""
+    def checks(self, leaned_on: Collection[str]) -> dict[str, dict[str, object]]:
+        """Each number's limits on how far it may stay from what the others imply."""
         if not blamable(len(self._rows.names)):
             return {}
+        checks: dict[str, dict[str, object]] = {}
         distances = self._choice.trial.distances(self._priors, by_level=True)
-        return {name: deviation(each) for name, each in zip(self._rows.names, distances, strict=True)}
+        for name, values, own in zip(self._rows.names, self._rows.values, distances, strict=True):
+            if limit := deviation(own):
+                checks[name] = {"deviation": limit}
+                if name in leaned_on and (band := self._short_of_the_events(values)) != [None, None]:
+                    checks[name]["judged_within"] = band
+        return checks
+
+    def _short_of_the_events(self, values: Numbers) -> list[float | None]:
+        """Further from the usual state than another state takes it, a reading may be the worst event yet."""
+        known = ~np.isnan(values) & (self._rows.label.codes >= 0)
+        by_state = pd.Series(values[known]).groupby(self._rows.label.codes[known]).agg(["median", "size"])
+        levels, usual = by_state["median"], by_state["median"].iloc[int(by_state["size"].argmax())]
+        return [None if each == usual else float(each) for each in (levels.min(), levels.max())]
 
     def _label_and_stage(self) -> list[Variable]:
         """The label is itself the hidden variable, unless it has stages or the model is often wrong about it."""

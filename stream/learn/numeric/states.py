@@ -36,7 +36,7 @@ class Chain:
         starts = self.codes[(np.diff(self.rows.subjects, prepend=-1) != 0) & (self.codes >= 0)]
         if not np.isfinite(self.rows.waits).any():
             return self.shares
-        counts = np.bincount(starts, minlength=self.size) + max(len(starts), 4) * self.shares
+        counts = np.bincount(starts, minlength=self.size) + max(len(starts), 20) * self.shares
         return np.asarray(counts / counts.sum())
 
     @cached_property
