@@ -1,9 +1,10 @@
-"""New tables for a model whose states, bins and parents are given."""
+"""New tables, means, slopes and sds for a model whose states, bins and parents are given."""
 
 import json
 import logging
+import os
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,8 @@ from stream.learn.bins import binned
 from stream.learn.cleaning import clean, holds, label_rows, weights_of
 from stream.learn.columns import Column
 from stream.learn.features import as_states
-from stream.learn.splice import spliced
+from stream.learn.regression import regress
+from stream.learn.splice import Keys, spliced
 from stream.learn.tables import count, estimate
 from stream.learn.timeline import Timeline
 from stream.learn.writing import as_yaml, nested
@@ -26,6 +28,7 @@ from stream.messages.spelling import fold, listed
 from stream.model import Model, Variable
 from stream.model.formats import write_bif
 from stream.model.parsed import ParsedFile
+from stream.model.variable import Table
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +46,11 @@ class Structure:
     """The variables that need a table and have none."""
     gates: list[str]
     """Those whose tables cannot be counted from single rows: `noisy_or`, `happens`, `then` and `lasts`."""
+    entangled: list[str]
+    """The numbers whose `noise` entry has correlations or tails, which go with the sds that they have."""
+    correlations: dict[int, str]
+    """The files that `noise` entries name, by the entry's place."""
+    folder: Path
 
 
 class Refitted(NamedTuple):
@@ -52,12 +60,18 @@ class Refitted(NamedTuple):
     rows: dict[str, int]
     """By fitted variable."""
     kept: list[str]
+    """The variables whose tables were not fitted."""
 
 
 def read_structure(path: Path, target: str | None) -> Structure:
     """A variable without a table is to get one if it has parents, is a parent, or is the target."""
     parsed = ParsedFile.read(path)
     file, content, imported = parsed.file, parsed.content, parsed.import_network()
+    if numbers := [each.name for each in imported if each.gaussian]:
+        raise (parsed.at / "network").error(
+            f"learn writes a fitted network as BIF, which cannot hold the numbers {listed(numbers, 5)}. "
+            "Declare the variables in a model file instead."
+        )
     wanted = {fold(parent) for entry in file.variables.values() for parent in entry.parents}
     wanted.add(fold(target or file.target or ""))
     blank = {}
@@ -71,11 +85,17 @@ def read_structure(path: Path, target: str | None) -> Structure:
     text = content.decode(json.detect_encoding(content)) if content else None
     gates = [name for name, entry in file.variables.items() if entry.noisy_or or entry.happens]
     gates += [name for name, variable in model.variables.items() if variable.then]
-    return Structure(model, text, parsed.network, imported, list(blank), gates)
+    noisy = {fold(name) for each in file.noise if each.correlations is not None or each.tails for name in each.of}
+    entangled = [name for name in model.numbers if fold(name) in noisy]
+    files = {place: each.correlations for place, each in enumerate(file.noise) if isinstance(each.correlations, str)}
+    return Structure(model, text, parsed.network, imported, list(blank), gates, entangled, files, path.parent)
 
 
-def refit(structure: Structure, history: History, network_name: str) -> Refitted:
-    """A table is fitted where history has the variable and all its parents. Any other is kept."""
+def refit(structure: Structure, history: History, network_name: str, folder: Path | None = None) -> Refitted:
+    """A variable is fitted where history has it and all its parents. Any other is kept.
+
+    `folder` is where the result will be written. Without it, a file of correlations is named by its full path.
+    """
     model, columns = structure.model, _columns(structure.model, history)
     fitted, rows = {}, {}
     for name, variable in model.network.items():
@@ -89,25 +109,96 @@ def refit(structure: Structure, history: History, network_name: str) -> Refitted
         elif name in structure.blank:
             needed = listed([name, *variable.parents])
             raise LogError(f"{name} has no table, and no row of the history gives all of {needed}.")
-    if not fitted:
+    numbers, number_rows, reasons = _fit_numbers(structure, columns)
+    if not fitted and not numbers:
+        if structure.entangled:
+            raise LogError(
+                f"Nothing in this model can be fitted again: {listed(structure.entangled, 5)} are tied to their "
+                "`noise` entry. If learn wrote the model, learn it again without --model."
+            )
+        if reasons:
+            raise LogError(f"Nothing in this model can be fitted. {' '.join(reasons)}")
         has = f"the model has {listed(model.network)}, and the history {listed(history.frame.columns)}"
         raise LogError(f"No table can be fitted: {has}.")
+    for reason in reasons:
+        logger.warning("%s", reason)
 
     imported = [fitted.pop(each.name, each) for each in structure.imported]
-    changes = _tables(fitted, model)
+    changes = _tables(fitted, model) | _amounts(numbers, model) | _correlations(structure, folder)
     if imported:
         changes["network",] = network_name
     if model.target is None:
         changes["target",] = next(name for name in model.variables if fold(name) == fold(history.target or ""))
     if structure.text is None:
-        text = as_yaml({key: value for (key,), value in changes.items()}, "Fitted by belief-stream learn.")
+        text = as_yaml({str(key): value for (key,), value in changes.items()}, "Fitted by belief-stream learn.")
     else:
         text = spliced(structure.text, model.place.file, changes)
     kept = [name for name in model.network if name not in rows]
-    return Refitted(text, write_bif(imported, model.name) if imported else None, rows, kept)
+    return Refitted(text, write_bif(imported, model.name) if imported else None, rows | number_rows, kept)
 
 
-def _tables(fitted: Mapping[str, Variable], model: Model) -> dict[tuple[str, ...], object]:
+def _fit_numbers(
+    structure: Structure, columns: Mapping[str, Column]
+) -> tuple[list[Variable], dict[str, int], list[str]]:
+    """Those that were fitted, their rows, and a sentence for each reason that others were kept."""
+    fitted, rows, kept = [], {}, dict[str, list[str]]()
+    for name, variable in structure.model.numbers.items():
+        assert variable.gaussian
+        if not (why := _obstacle(variable, structure, columns)):
+            gaussian, used = regress(variable.gaussian, columns[name], [columns[each] for each in variable.parents])
+            if used.any():
+                fitted.append(replace(variable, gaussian=gaussian))
+                rows[name] = int(used.sum())
+            if not used.all():
+                why = f"history has too few rows{' for some states of the parents' if used.any() else ''}"
+        if why:
+            kept.setdefault(why, []).append(name)
+    return fitted, rows, [f"Kept the mean and sd of {listed(names, 5)} where {why}." for why, names in kept.items()]
+
+
+def _obstacle(variable: Variable, structure: Structure, columns: Mapping[str, Column]) -> str | None:
+    names = (variable.name, *variable.parents)
+    family = [gaussian for name in names if (gaussian := structure.model.variables[name].gaussian)]
+    if variable.name in structure.entangled:
+        return "a `noise` entry has correlations or tails"
+    if any(each.summary for each in family):
+        return "it or a parent is a summary of earlier readings"
+    if any(each.is_counter or each.angle for each in family):
+        return "it or a parent is a counter or an angle"
+    return None if all(name in columns for name in names) else "history has no column for it or a parent"
+
+
+def _amounts(numbers: Sequence[Variable], model: Model) -> dict[Keys, object]:
+    changes: dict[Keys, object] = {}
+    for number in numbers:
+        assert number.gaussian
+        at, slopes = ("variables", number.name), number.gaussian.slopes
+        keys = [model.variables[parent] for parent in number.parents if parent not in slopes]
+        changes[*at, "mean"] = _by_states(number.gaussian.mean, keys)
+        changes[*at, "sd"] = _by_states(number.gaussian.sd, keys)
+        if slopes:
+            changes[*at, "slopes"] = {parent: _by_states(each, keys) for parent, each in slopes.items()}
+    return changes
+
+
+def _by_states(table: Table, parents: Sequence[Variable]) -> object:
+    if not parents:
+        return float(table)
+    return {state: _by_states(rest, parents[1:]) for state, rest in zip(parents[0].states, table, strict=True)}
+
+
+def _correlations(structure: Structure, folder: Path | None) -> dict[Keys, object]:
+    """A new name for each file that would not be found from `folder`."""
+    changes: dict[Keys, object] = {}
+    for place, name in structure.correlations.items():
+        file = (structure.folder / name).resolve()
+        if folder is None or (folder / name).resolve() != file:
+            path = file if folder is None else Path(os.path.relpath(file, folder.resolve()))
+            changes["noise", place, "correlations"] = path.as_posix()
+    return changes
+
+
+def _tables(fitted: Mapping[str, Variable], model: Model) -> dict[Keys, object]:
     return {
         ("variables", name, "table"): nested(each.table, [model.network[parent] for parent in each.parents])
         for name, each in fitted.items()
@@ -127,14 +218,17 @@ def _columns(model: Model, history: History) -> dict[str, Column]:
         None if lasts is None else weights_of(lasts, as_states(history.frame[str(history.target)]).codes[labelled])
     )
     headers = {fold(str(header)): header for header in history.frame.columns}
-    for name, variable in model.network.items():
+    for name, variable in {**model.network, **model.numbers}.items():
         if (header := name if name in history.frame else headers.get(fold(name))) is None:
             continue
         cells = history.frame[header]
-        if variable.bins is not None and header in findings and findings[header].sentinels:
+        if variable.takes_numbers and header in findings and findings[header].sentinels:
             codes = ", ".join(map(spelled, findings[header].sentinels))
             logger.warning("%s seems to have missing-value codes. If so, add to its entry: missing: [%s]", name, codes)
-        if variable.bins is not None and cells.dtype != "category":
+        if variable.gaussian:
+            values = pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float)
+            column = Column(name, (), np.where(np.isfinite(values), 0, -1), values)
+        elif variable.bins is not None and cells.dtype != "category":
             column = Column(name, variable.states, binned(cells.to_numpy(), variable.bins))
         else:
             column = _matched(as_states(cells), variable)

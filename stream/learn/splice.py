@@ -9,17 +9,21 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode
 from stream.learn.writing import as_json, block
 from stream.model.errors import ModelError, Place
 
+Keys = tuple[str | int, ...]
+"""The way to a value: keys of maps, and places in lists."""
 
-def spliced(text: str, file: str, values: Mapping[tuple[str, ...], object]) -> str:
+
+def spliced(text: str, file: str, values: Mapping[Keys, object]) -> str:
     """Each key is a path of keys, all but the last of which exist. The text must be a valid document."""
     root = YAML(typ="base", pure=True).compose(text)
     edits = []
     for (*steps, key), value in values.items():
         mapping = root
         for step in steps:
-            mapping = _own(_entry(mapping, step), mapping, file)[1]
-        entry = _entry(mapping, key)
-        edits.append(_edit(text, mapping, entry and _own(entry, mapping, file), key, value))
+            found = (mapping, mapping.value[step]) if isinstance(step, int) else _entry(mapping, step)
+            mapping = _own(found, mapping, file)[1]
+        entry = _entry(mapping, str(key))
+        edits.append(_edit(text, mapping, entry and _own(entry, mapping, file), str(key), value))
     pieces, done, newline = [], 0, "\r\n" if "\r\n" in text else "\n"
     for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
         pieces += [text[done:start], new.replace("\n", newline)]
