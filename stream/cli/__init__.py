@@ -14,7 +14,7 @@ COMMANDS = {
     "check": "Validate a model and tell its size.",
     "explain": "Say why a PIR's answer is what it is.",
     "learn": "Fit a model to labelled history.",
-    "backtest": "Score a model against labelled history.",
+    "backtest": "Score a model and its alerts against known truth.",
     "send": "Put a log on a Kafka topic.",
     "watch": "Follow the events on Kafka.",
     "export": "Write a model's network as BIF.",
