@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from stream.assess.address import IGNORED, channel_name
 from stream.assess.context import Context
+from stream.assess.diagnosis import diagnosis_of
 from stream.assess.losses import belief_before_losses
 from stream.assess.state import AlertKey, Raised
 from stream.assess.step import Step
@@ -54,7 +55,9 @@ def review_alerts(context: Context, step: Step, revisions: Sequence[Revision]) -
                 if alert.health is None:
                     state.alerts.note_support(condition.key, condition.no_data, state.levels)
             if since is not None:
-                changes.append(_change(alert, condition, since, cause))
+                changes.append(change := _change(alert, condition, since, cause))
+                if condition.holds and (diagnosis := diagnosis_of(context)):
+                    change["message"] += f" {diagnosis['message']}"
     return changes
 
 

@@ -203,17 +203,23 @@ class Beliefs:
             self._observe(name, None)
         return marginal and [rounded(probability) for probability in marginal]
 
-    def expected(self, readings: Mapping[str, float | None], by_level: bool = False) -> dict[str, Expectation]:
+    def expected(
+        self, readings: Mapping[str, float | None], by_level: bool = False, alone: bool = False, if_normal: bool = False
+    ) -> dict[str, Expectation]:
         """What each of these numbers should read, given every other report, and how far from that the reading is.
 
         `by_level` leaves the averages of earlier readings out, so that a sensor's own past does not vouch for it.
+        `alone` leaves the step's other readings out. `if_normal` supposes the model's normal state.
         """
         self._settle()
         found: dict[str, Expectation] = {}
         for each in dict.fromkeys(map(self._compiled.evaluator_of.__getitem__, readings)):
             if prior := self._inference.log_prediction(each.node):
-                moment = self.moment
-                found |= each.expected(self._inputs[each], prior, readings, moment.memory, moment.index, by_level)
+                inputs, prior = (
+                    each.narrowed(self._inputs[each], by_level, alone),
+                    each.if_normal(prior) if if_normal else prior,
+                )
+                found |= each.expected(inputs, prior, readings, self.moment.memory, self.moment.index)
         return found
 
     def counted_numbers(self, cluster: Evaluator) -> dict[str, float]:

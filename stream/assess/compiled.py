@@ -1,6 +1,7 @@
 """What all the PIRs of a model share. Every cache of the model's is here, and goes when the model does."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import count
 from typing import Any
@@ -75,6 +76,12 @@ class Compiled:
     @cached_property
     def witnesses(self) -> Witnesses:
         return Witnesses(self.model)
+
+    def declares_normal(self, name: str, likelihood: Sequence[float] | None) -> bool:
+        """Whether a report is a sure one of the normal state, which says that this is normal now."""
+        if (normal := self.model.normal) is None or name != normal.variable or likelihood is None:
+            return False
+        return [*likelihood] == [state == normal.state for state in self.model.variables[name].states]
 
     def node_of(self, name: str) -> str:
         """Where reports on a variable enter the network."""

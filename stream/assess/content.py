@@ -65,7 +65,7 @@ def likelihood_of(variable: Variable, content: Content) -> Sequence[float]:
 
 
 def _index(variable: Variable, state: str | float) -> int:
-    if (index := variable.spelling.index(state)) is None:
+    if (index := variable.spelling.index(state)) is None and (index := variable.unlisted) is None:
         raise Rejection("unknown-state", variable.no_such_state(state))
     return index
 

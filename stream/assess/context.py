@@ -24,6 +24,14 @@ class Context:
     def nbytes(self) -> int:
         return self.beliefs.nbytes + (self.timeline.filter.nbytes if self.timeline else 0)
 
+    def belief_in_normal(self) -> float:
+        normal = self.model.normal
+        return self.beliefs.belief(normal.variable, normal.state) if normal else 1.0
+
+    def is_normal(self) -> bool:
+        """Always, unless the model says what is normal."""
+        return self.belief_in_normal() >= 0.5
+
     def level(self, key: Key) -> int:
         """In the state, whatever is being supposed."""
         return self.state.levels.level(key, self.compiled.starting_level(key))

@@ -4,6 +4,7 @@ from math import inf
 
 import numpy as np
 
+from stream.assess.numeric import shift_of
 from stream.atms import Logic, Worlds
 from stream.messages.spelling import listed
 from stream.model import Model, ModelError, Variable
@@ -26,6 +27,7 @@ class Dynamics:
         self.transition = Transition(self.slices, rules, in_logs={cluster.node for cluster in model.clusters})
         self.traces = {name: meaning for name, each in model.numbers.items() if (meaning := _trace_of(each, model))}
         """What each thing that is remembered of a number means. It outlives a change of model if this is the same."""
+        self.traces |= {shift_of(name): shift_of(name) for name in model.numbers if model.normal}
         self.defaulting = [variable for variable in model.network.values() if variable.otherwise is not None]
         """The variables that have `otherwise`."""
         self.quiet = {

@@ -6,6 +6,7 @@ from hashlib import blake2b
 import orjson
 
 from stream.assess.context import Context
+from stream.assess.diagnosis import diagnosis_of
 from stream.assess.report import Report, Unusable
 from stream.assess.state import State
 from stream.messages.events import BeliefUpdate, Estimate, RejectedReport, Revised, Skew, Standing, Support
@@ -48,6 +49,8 @@ def update_of(context: Context) -> BeliefUpdate:
         update["estimates"] = estimates_of(context, compiled.estimated)
     if state.alerts.raised and (lacking := state.alerts.lacking_data()):
         update["no_data"] = lacking
+    if compiled.model.normal and (diagnosis := diagnosis_of(context)):
+        update["diagnosis"] = diagnosis
     if latest.meta is not None:
         update["meta"] = latest.meta
     return update

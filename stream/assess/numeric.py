@@ -10,6 +10,7 @@ from math import remainder
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from stream.model import Model, Variable
 from stream.model.clusters import Cluster
@@ -75,7 +76,8 @@ class Evaluator:
         self._inference = ClusterInference(cluster)
         self.reported = [member.name for member in cluster.members if not member.summary]
         self.log_likelihood = self._inference.log_likelihood
-        reach = _REACH * np.sqrt(np.einsum("kii->ki", cluster.covariances))
+        sds = np.sqrt(np.einsum("kii->ki", cluster.covariances))
+        reach = _REACH * sds
         bounds = zip(
             (cluster.means - reach).min(axis=0).tolist(), (cluster.means + reach).max(axis=0).tolist(), strict=True
         )
@@ -86,6 +88,10 @@ class Evaluator:
             each.name for each in cluster.members if each.gaussian and each.gaussian.is_counter
         )
         self._turns = {each.name: each.gaussian.angle for each in cluster.members if each.gaussian}
+        self._is_normal = _normal_cases(model, cluster)
+        self._normal_means, self._normal_sds = cluster.means[self._is_normal], sds[self._is_normal]
+        self._shifts = {name: shift_of(name) for name in self.reported} if model.normal else {}
+        self._settles_over = model.normal.over if model.normal else 0
 
     def chosen(self, heard: Iterable[Heard]) -> Chosen:
         """Of several sources' readings of one number, the latest that is not ignored."""
@@ -120,9 +126,13 @@ class Evaluator:
 
     def remembering(self, memory: Memory, chosen: Chosen, inputs: Inputs, index: int) -> Memory:
         """The memory after a slice. A reading that is only held over from an earlier one is not taken in again."""
-        if not (self._summaries or self._counters):
+        if not (self._summaries or self._counters or memory):
             return memory
         after, start = dict(memory), self._start_of(index)
+        if self._shifts.get(self.reported[0]) in memory:
+            after |= self._shifted(
+                memory, [each for each in chosen.values() if each.trust and each.time >= start], index
+            )
         for name, summary in self._summaries.items():
             if (heard := chosen.get(summary.subject)) is None:
                 continue
@@ -136,6 +146,21 @@ class Evaluator:
                 after[name] = Trace(heard.value, 1, heard.time, heard.expires)
         return after
 
+    def starting_afresh(self, memory: Memory) -> Memory:
+        """After "this is normal now": the summaries are forgotten, and each number's level is to be found anew."""
+        kept = {name: trace for name, trace in memory.items() if name not in self._summaries}
+        return kept | dict.fromkeys(self._shifts.values(), Trace(0.0, 0, 0, 0))
+
+    def narrowed(self, inputs: Inputs, by_level: bool, alone: bool) -> Inputs:
+        inputs = self._inference.by_level(inputs) if by_level else inputs
+        count = len(self.reported)
+        return Inputs(inputs.values, (0.0,) * count + inputs.trust[count:]) if alone else inputs
+
+    def if_normal(self, log_prior: Sequence[float]) -> Sequence[float]:
+        floored = np.maximum(log_prior, -1e300)
+        narrowed: list[float] = np.where(self._is_normal, floored - floored[self._is_normal].max(), -np.inf).tolist()
+        return narrowed
+
     def expected(
         self,
         inputs: Inputs,
@@ -143,14 +168,9 @@ class Evaluator:
         readings: Mapping[str, float | None],
         memory: Memory,
         index: int,
-        by_level: bool,
     ) -> dict[str, Expectation]:
         """For those of the readings that are this cluster's. A counter is left out while it has no earlier total."""
-        inputs, tested, amounts = (
-            self._inference.by_level(inputs) if by_level else inputs,
-            [0.0] * len(self.reported),
-            {},
-        )
+        tested, amounts = [0.0] * len(self.reported), {}
         for name, value in readings.items():
             if (place := self.places.get(name, len(tested))) < len(tested):
                 amounts[name] = amount = None if value is None else self._amount(name, value, memory, index)
@@ -159,7 +179,8 @@ class Evaluator:
         names, rows = [], list[float]()
         for name, amount in amounts.items():
             place, value, turn = self.places[name], readings[name] or 0.0, self._turns[name]
-            mean, sd = means[place], sds[place]
+            shift = memory.get(self._shifts[name]) if self._shifts else None
+            mean, sd = means[place] + (shift.value if shift else 0), sds[place]
             if name in self._counters:
                 if (last := self._last_total(name, memory, index)) is None:
                     continue
@@ -173,16 +194,38 @@ class Evaluator:
             for (name, is_read), mean, sd, off, distance in zip(names, *[numbers] * 4, strict=True)
         }
 
+    def _shifted(self, memory: Memory, heard: Sequence[Heard], index: int) -> Memory:
+        """How far each number's new normal is from the old: the mean gap between its readings and the nearest case."""
+        amounts = {
+            each: amount for each in heard if (amount := self._raw(each.name, each.value, memory, index)) is not None
+        }
+        places = [self.places[each.name] for each in amounts]
+        gaps = np.array([*amounts.values()]) - self._normal_means[:, places]
+        nearest = gaps[((gaps / self._normal_sds[:, places]).clip(-_REACH, _REACH) ** 2).sum(axis=1).argmin()].tolist()
+        shifts, summary = {}, Summary("", self._settles_over, is_baseline=True)
+        for each, gap in zip(amounts, nearest, strict=True):
+            old = memory.get(key := self._shifts[each.name])
+            shifts[key] = _summarised(old if old and old.count else None, gap, each, summary, self._turns[each.name])
+        return shifts
+
     def _amount(self, name: str, value: float, memory: Memory, index: int) -> float | None:
-        """What the model describes: the reading, or a counter's increase in a step. A fall is a reset."""
-        if name in self._counters:
-            if (last := self._last_total(name, memory, index)) is None or value < last[0]:
-                return None
-            value = (value - last[0]) / last[1]
-        elif turn := self._turns[name]:
-            return value % turn
+        """What the model describes. None while a number's new normal level is still unknown."""
+        amount = self._raw(name, value, memory, index) if name in self._counters else value
+        if amount is not None and self._shifts and (shift := memory.get(self._shifts[name])):
+            amount = amount - shift.value if shift.count else None
+        if amount is None:
+            return None
+        if turn := self._turns[name]:
+            return amount % turn
         low, high = self._bounds[name]
-        return low if value < low else high if value > high else value
+        return low if amount < low else high if amount > high else amount
+
+    def _raw(self, name: str, value: float, memory: Memory, index: int) -> float | None:
+        """The reading, or a counter's increase in a step. A fall is a reset."""
+        if name not in self._counters:
+            return value
+        last = self._last_total(name, memory, index)
+        return None if last is None or value < last[0] else (value - last[0]) / last[1]
 
     def _last_total(self, name: str, memory: Memory, index: int) -> tuple[float, int] | None:
         """And how many steps ago it was."""
@@ -194,6 +237,19 @@ class Evaluator:
 
     def _start_of(self, index: int) -> int:
         return self._timing.start_of(index) if self._timing else 0
+
+
+def shift_of(name: str) -> str:
+    """The name under which the memory holds how far a number's normal level has been moved."""
+    return f"(the new normal of {name})"
+
+
+def _normal_cases(model: Model, cluster: Cluster) -> NDArray[np.bool_]:
+    is_normal = np.ones([len(model.variables[name].states) for name in cluster.scope], bool)
+    if (normal := model.normal) and normal.variable in cluster.scope:
+        states = np.indices(is_normal.shape)[cluster.scope.index(normal.variable)]
+        is_normal = states == model.variables[normal.variable].states.index(normal.state)
+    return is_normal.ravel()
 
 
 def _summarised(old: Trace | None, amount: float, heard: Heard, summary: Summary, turn: float | None) -> Trace:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,54 +11,96 @@ from stream.cli.log_options import history_options
 from stream.cli.terminal import ProgressBar, counted, harmless
 from stream.logs import LogOptions
 from stream.messages.spelling import fold, listed
+from stream.messages.times import parse_duration
 from stream.model import load_model
+
+if TYPE_CHECKING:
+    from stream.learn.learned import Learned
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("logs", metavar="HISTORY...", nargs=-1, required=True, type=click.Path(allow_dash=True, path_type=Path))
-@click.option("--target", metavar="COLUMN", help="The label: what the model is to tell.  [default: that of --model]")
+@click.option(
+    "--target", metavar="COLUMN", help="The label: what the model is to tell.  [default: that of --model, or none]"
+)
 @click.option("-o", "--output", required=True, type=_FILE, help="The model file to write: .yaml or .json.")
 @click.option("--model", type=_FILE, help="Fit only the tables of this model, and keep the rest of it.")
+@click.option(
+    "--false-alarm-every",
+    "every",
+    type=parse_duration,
+    metavar="DURATION",
+    help="With no label: how often a subject may alarm falsely, such as 30d.  [default: from the rows' pace]",
+)
 @history_options
-def command(logs: Sequence[Path], target: str | None, output: Path, model: Path | None, options: LogOptions) -> None:
-    """Fit a model to labelled history, in CSV or Parquet.
+def command(
+    logs: Sequence[Path], target: str | None, output: Path, model: Path | None, every: int | None, options: LogOptions
+) -> None:
+    """Fit a model to history, in CSV or Parquet.
 
-    Each column becomes a variable. Numbers or bins, steps and memory, and each source's ttl and health limits all
-    come from the history, which should be from a time when the sensors worked.
+    With --target, the model tells that label. With none, it takes the history as normal, and tells when the process
+    is abnormal or a sensor is broken. Each column becomes a variable, and every setting comes from the history.
     """
+    if every is not None and (target or model or not every):
+        raise click.UsageError(
+            "--false-alarm-every takes a duration above 0, and goes with neither --target nor --model."
+        )
     if output.suffix.lower() not in (".yaml", ".yml", ".json"):
         raise CannotStart(f"{output} is not the name of a model file. End it in .yaml or .json.")
     _spare(output, [*logs, model])
-    lines = _refit(logs, target, output, model, options) if model else _fit(logs, target, output, options)
+    if model:
+        lines = _refit(logs, target, output, model, options)
+    else:
+        lines = _fit(logs, target, output, options) if target else _fit_normal(logs, every, output, options)
     for line in lines:
         click.echo(harmless(line))
 
 
-def _fit(logs: Sequence[Path], target: str | None, output: Path, options: LogOptions) -> list[str]:
+def _fit(logs: Sequence[Path], target: str, output: Path, options: LogOptions) -> list[str]:
     from stream.learn.fit import fit  # pandas is slow to import
     from stream.learn.summary import summary
-    from stream.learn.writing import as_json, as_yaml, document
     from stream.logs.history import read_history
 
-    beside = output.with_suffix(".correlations")
     with ProgressBar("Learning") as bar:
-        history = read_history(logs, options, target=_required(target))
+        history = read_history(logs, options, target=target)
         fitted, rows = fit(history, bar.update), counted(len(history.times), "row")
-    content, matrices = document(fitted, options.subject_column, beside.name)
-    if output.suffix.lower() == ".json":
-        text = as_json(content, indent=2) + "\n"
-    else:
-        text = as_yaml(content, f"Fitted by belief-stream learn to {rows}.")
+    wrote = _save(fitted, {}, rows, output, logs, options)
+    if unlabelled := len(history.times) - sum(fitted.class_rows):
+        wrote += f", of which {unlabelled:,} have no label and teach no table"
+    return [f"{wrote}.", *summary(fitted, load_model(output))]
+
+
+def _fit_normal(logs: Sequence[Path], every: int | None, output: Path, options: LogOptions) -> list[str]:
+    from stream.learn.normal.fit import fit_normal
+    from stream.learn.summary import normal_summary
+    from stream.logs.history import read_history
+
+    with ProgressBar("Learning") as bar:
+        history = read_history(logs, options)
+        normal = fit_normal(history, every, bar.update)
+    wrote = _save(normal, normal.sections(), counted(len(history.times), "row"), output, logs, options)
+    load_model(output)
+    return [f"{wrote}.", *normal_summary(normal, history.timed)]
+
+
+def _save(
+    learned: "Learned", sections: dict[str, object], rows: str, output: Path, logs: Sequence[Path], options: LogOptions
+) -> str:
+    """Gives the start of a sentence that says so."""
+    from stream.learn.writing import as_json, as_yaml, document
+
+    beside = output.with_suffix(".correlations")
+    content, matrices = document(learned, options.subject_column, beside.name)
     if matrices:
         _spare(beside, logs)
         _write(beside, matrices)
-    _write(output, text)
-    model = load_model(output)
-    if unlabelled := len(history.times) - sum(fitted.class_rows):
-        rows += f", of which {unlabelled:,} have no label and teach no table"
-    return [f"Wrote {output}{f' and {beside}' if matrices else ''}, from {rows}.", *summary(fitted, model)]
+    if output.suffix.lower() == ".json":
+        _write(output, as_json(content | sections, indent=2) + "\n")
+    else:
+        _write(output, as_yaml(content | sections, f"Fitted by belief-stream learn to {rows}."))
+    return f"Wrote {output}{f' and {beside}' if matrices else ''}, from {rows}"
 
 
 def _refit(logs: Sequence[Path], target: str | None, output: Path, path: Path, options: LogOptions) -> list[str]:

@@ -94,8 +94,8 @@ def _rests(lengths: Codes, held: Numbers, reach: float) -> list[list[float]]:
 def _jitter(steps: Numbers, least: float, margin: float) -> float:
     limit = np.inf
     for _ in range(4):  # a step counts for at most a few limits, so each lower limit allows a lower one
-        limit = max(least, margin * float(_average(np.minimum(steps, STEP_CAP * limit), JITTER_WINDOW).max()))
-    return _up(limit)
+        limit = max(least, margin * float(moving_average(np.minimum(steps, STEP_CAP * limit), JITTER_WINDOW).max()))
+    return rounded_up(limit)
 
 
 def steadiness(values: Numbers, begins: NDArray[np.bool_], response: float) -> Limits:
@@ -109,10 +109,10 @@ def steadiness(values: Numbers, begins: NDArray[np.bool_], response: float) -> L
     window = next(window for window in WINDOWS if jumps[window] <= 1.2 * min(jumps.values()))
     level = restarted_average(values, starts, window)
     # A sensor whose variation is mostly between long stretches of history wanders, and will go on to new ground.
-    margin = max(float(np.ptp(level)), 3 * spread) * (1 + 9 * _wander(level))
+    margin = max(float(np.ptp(level)), 3 * spread) * (1 + 9 * wander(level))
     return {
         "window": window,
-        "jump": _up(jumps[window]),
+        "jump": rounded_up(jumps[window]),
         "range": _outwards(level.min() - margin, level.max() + margin),
     }
 
@@ -125,7 +125,7 @@ def patience(sensor: Column, expected: Numbers) -> Limits:
     """
     limits: Limits = {}
     if sensor.values is not None and sensor.bins:
-        tolerance = limits["tolerance"] = _up(MATERIAL * float(without_outliers(sensor.values).std()))
+        tolerance = limits["tolerance"] = rounded_up(MATERIAL * float(without_outliers(sensor.values).std()))
         readings = sensor.values.tolist()
     else:
         tolerance, readings = 0, np.eye(len(expected))[sensor.codes].tolist()
@@ -143,14 +143,14 @@ def deviation(distances: Numbers) -> float | None:
     if len(distances := distances[~np.isnan(distances)]) < ENOUGH:
         return None
     # Where the residual wanders, history has shown few independent looks at it, and it will go further.
-    margin, limit = 1.1 + 1.5 * _wander(_average(distances, RESIDUAL_WINDOW)), np.inf
+    margin, limit = 1.1 + 1.5 * wander(moving_average(distances, RESIDUAL_WINDOW)), np.inf
     for _ in range(4):  # a reading counts for at most a few limits, so each lower limit allows a lower one
-        averages = _average(np.append(1, np.minimum(distances, DISTANCE_CAP * limit)), RESIDUAL_WINDOW)
+        averages = moving_average(np.append(1, np.minimum(distances, DISTANCE_CAP * limit)), RESIDUAL_WINDOW)
         limit = max(LEAST_DEVIATION, margin * float(np.quantile(averages, 0.99)))
-    return _up(limit)
+    return rounded_up(limit)
 
 
-def _wander(values: Numbers) -> float:
+def wander(values: Numbers) -> float:
     """The share of their variation that is between long stretches."""
     return float(np.var([stretch.mean() for stretch in np.array_split(values, 10)]) / (values.var() or 1))
 
@@ -164,7 +164,7 @@ def distances_from(predicted: Numbers, codes: Codes) -> Numbers:
 def seldom_passed(distances: Numbers, least: float, margin: float = 1) -> float:
     """A limit on distances, which are by sensor and row."""
     limit = margin * float(np.quantile(np.nan_to_num(distances).max(axis=0), 1 - SURPRISES, method="higher"))
-    return max(least, ceil(limit * 1000 + 1) / 1000 if limit < 2 else _up(limit))
+    return max(least, ceil(limit * 1000 + 1) / 1000 if limit < 2 else rounded_up(limit))
 
 
 def _largest_jump(values: Numbers, starts: Codes, window: int) -> float:
@@ -176,7 +176,7 @@ def _largest_jump(values: Numbers, starts: Codes, window: int) -> float:
     return float(np.minimum(*moves)[judged].max()) if judged.any() else float(np.ptp(values))
 
 
-def _average(values: Numbers, window: int) -> Numbers:
+def moving_average(values: Numbers, window: int) -> Numbers:
     return pd.Series(values).ewm(alpha=1 / window, adjust=False).mean().to_numpy()
 
 
@@ -184,12 +184,12 @@ def restarted_average(values: Numbers, starts: Codes, window: int) -> Numbers:
     """The exponential average since each reading's own start: the running one, less what came before."""
     if window == 1:
         return values
-    running = _average(np.append(0, values), window)
+    running = moving_average(np.append(0, values), window)
     faded = (1 - 1 / window) ** np.minimum(np.arange(1, len(values) + 1) - starts, 40 * window)
     return np.asarray((running[1:] - faded * running[starts]) / (1 - faded))
 
 
-def _up(amount: float) -> float:
+def rounded_up(amount: float) -> float:
     return _outwards(0, amount)[1]
 
 

@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 
 MOST_STATES = 50
 MOST_SENSORS = 500
+_CONSTANT = "never changes"
 _ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$)|[a-z]I[dD]$")
 
 
@@ -39,7 +40,8 @@ def read_sensors(history: History) -> tuple[list[Column], dict[str, str]]:
     for name, cells in history.frame.items():
         if name == history.target:
             continue
-        if why := _unusable(cells.dropna()):
+        # With no label, a column that never changed is the clearest sign there is, should it ever.
+        if (why := _unusable(cells.dropna())) and (history.target or why != _CONSTANT):
             skipped[str(name)] = why
         elif cells.dtype == "category":
             sensors.append(as_states(cells))
@@ -48,7 +50,7 @@ def read_sensors(history: History) -> tuple[list[Column], dict[str, str]]:
             sensors.append(Column(str(name), (), np.where(cells.isna(), -1, 0), cells.to_numpy()))
     if not sensors:
         reasons = "".join(f" {name} {why}." for name, why in list(skipped.items())[:20])
-        raise LogError(f"There is no column to learn {history.target} from.{reasons}")
+        raise LogError(f"There is no column to learn {history.target or 'what is normal'} from.{reasons}")
     if len(sensors) > MOST_SENSORS:
         raise LogError(f"The history has {len(sensors):,} sensors; the limit is {MOST_SENSORS}. Use --skip-column.")
     return sensors, skipped
@@ -74,7 +76,7 @@ def _warn_of_odd_cells(column: Column) -> None:
 def _unusable(cells: pd.Series) -> str | None:
     distinct = cells.nunique()
     if distinct < 2:
-        return "never changes" if distinct else "is empty"
+        return _CONSTANT if distinct else "is empty"
     if cells.dtype == "category":
         is_text = distinct > min(MOST_STATES, max(len(cells) // 2, 2))
         return f"is free text or an identifier, with cells such as {cells.iloc[0][:40]!r}" if is_text else None

@@ -6,8 +6,8 @@ from itertools import compress
 from stream.learn.binned import Binned
 from stream.learn.cleaning import Findings
 from stream.learn.leaks import find_leaks
-from stream.learn.numeric.assembly import Assembly, Noise
-from stream.learn.numeric.rows import Pace
+from stream.learn.learned import Learned
+from stream.learn.numeric.assembly import Assembly
 from stream.learn.numeric.search import Progress, search
 from stream.learn.sensors import Sensors
 from stream.learn.tables import count
@@ -20,20 +20,12 @@ _CLEARLY = 0.1
 
 
 @dataclass(frozen=True)
-class Fitted:
-    variables: list[Variable]
-    """The label first."""
-    sources: dict[str, dict[str, object]]
-    pace: Pace | None
-    noise: Noise | None
-    limits: dict[str, float]
+class Fitted(Learned):
     class_rows: list[int]
     class_time: list[float] | None
     """Each class's share of the time, in a log of changes."""
     episodes: list[int]
     """Of each class."""
-    findings: dict[str, Findings]
-    skipped: dict[str, str]
     leans_on: list[str]
     """The sensors for which the others cannot stand in."""
     leaks: list[list[str]]
@@ -76,7 +68,8 @@ def fit(history: History, progress: Progress = lambda done, total: None) -> Fitt
 
     sources: dict[str, dict[str, object]] = {}
     for place, name in enumerate(names):
-        health = sensors.own_limits(place, binned) | ({} if sensors.is_counter(name) else checks.get(name, {}))
+        health = sensors.own_limits(place, binned.classifier.response(place), name in leans_on, binned.in_rare)
+        health |= {} if sensors.is_counter(name) else checks.get(name, {})
         if "deviation" in health:  # which sees a slow drift long before it leaves any range
             health.pop("range", None)
         is_held = pace is not None and name not in rivals.rows.names and not sensors.history.sent(name).all()

@@ -8,30 +8,26 @@ import numpy as np
 
 from stream.assess.health import unvouched
 from stream.learn.fit import Fitted
+from stream.learn.learned import Learned
+from stream.learn.normal.fit import CONDITION, Normal
 from stream.logs.cells import spelled
 from stream.messages.spelling import listed
-from stream.messages.times import format_duration
+from stream.messages.times import SECOND, format_duration, format_time
 from stream.model import Model, Variable
 
 FEW_ROWS = 20
 FEW_EPISODES = 3
+MOST_STRETCHES = 10
 
 
 def summary(fitted: Fitted, model: Model) -> Iterator[str]:
-    label, *sensors = fitted.variables
+    label = fitted.variables[0]
     classes = dict(zip(label.states, fitted.class_rows, strict=True))
     yield f"{label.name}: " + listed([f"{state} in {rows:,} rows" for state, rows in classes.items()]) + "."
     if fitted.class_time:
         shares = [f"{state} for {share:.1%}" for state, share in zip(label.states, fitted.class_time, strict=True)]
         yield f"This is a log of changes, so each row counts for as long as it held: {listed(shares)} of the time."
-    yield from _design(fitted)
-    sensors = [each for each in sensors if each.name in fitted.sources]
-    width = max(len(sensor.name) for sensor in sensors)
-    for sensor in sensors:
-        yield f"  {sensor.name:{width}}  {', '.join(_facts(sensor, fitted))}"
-    for name, why in fitted.skipped.items():
-        yield f"Left out {name}, which {why}."
-    yield from _cleaning(fitted)
+    yield from _sensors(fitted)
     if rare := [state for state, rows in classes.items() if rows < FEW_ROWS]:
         yield f"Under {FEW_ROWS} rows show {label.name} as {listed(rare)}, so those numbers are rough."
     if alone := [name for name in unvouched(model) if model.variables[name].parents]:
@@ -43,7 +39,38 @@ def summary(fitted: Fitted, model: Model) -> Iterator[str]:
         yield from _leaks(fitted)
 
 
-def _design(fitted: Fitted) -> Iterator[str]:
+def normal_summary(normal: Normal, is_timed: bool) -> Iterator[str]:
+    assert normal.pace
+    yield f"History is taken as normal. The model watches {CONDITION}, with alerts named abnormal and sensor-broken."
+    yield from _sensors(normal)
+    if normal.constants:
+        yield f"Kept {listed(normal.constants)}, which never changed: any change there is abnormal."
+    for subject, start, end, rows in normal.left_out[:MOST_STRETCHES]:
+        when = f"from {format_time(start)} to {format_time(end)}" if is_timed else f"from row {start // SECOND + 1:,}"
+        yield f"Left out {rows:,} rows{f' of {subject}' if subject else ''} {when}, which are unlike the rest."
+    if more := normal.left_out[MOST_STRETCHES:]:
+        yield f"Left out {sum(each.rows for each in more):,} more such rows, in {len(more):,} stretches."
+    held_out = normal.steps * normal.pace.step
+    yield (
+        f"Expect a false alarm about every {format_duration(normal.every)} for each subject. Rows that were held out "
+        f"raised {normal.alarms:,} in {format_duration(held_out)}. To change that, give --false-alarm-every."
+    )
+    if held_out < normal.every:
+        yield "That is longer than the history, so it is extrapolated. Whatever history never showed will alarm."
+
+
+def _sensors(fitted: Learned) -> Iterator[str]:
+    yield from _design(fitted)
+    sensors = [each for each in fitted.variables if each.name in fitted.sources]
+    width = max(len(sensor.name) for sensor in sensors)
+    for sensor in sensors:
+        yield f"  {sensor.name:{width}}  {', '.join(_facts(sensor, fitted))}"
+    for name, why in fitted.skipped.items():
+        yield f"Left out {name}, which {why}."
+    yield from _cleaning(fitted)
+
+
+def _design(fitted: Learned) -> Iterator[str]:
     if fitted.noise is None:
         yield "The sensors are cut into bins."
         return
@@ -60,7 +87,7 @@ def _design(fitted: Fitted) -> Iterator[str]:
             yield f"There is a hidden variable, {hidden.name}, with {len(hidden.states)} states."
 
 
-def _facts(sensor: Variable, fitted: Fitted) -> Iterator[str]:
+def _facts(sensor: Variable, fitted: Learned) -> Iterator[str]:
     source = fitted.sources[sensor.name]
     if sensor.gaussian:
         yield "a number"
@@ -95,7 +122,7 @@ def _accuracy(fitted: Fitted) -> Iterator[str]:
     yield "Those rows also chose the model, so backtest it on newer ones."
 
 
-def _cleaning(fitted: Fitted) -> Iterator[str]:
+def _cleaning(fitted: Learned) -> Iterator[str]:
     holders: dict[float, list[str]] = {}
     for name, found in fitted.findings.items():
         for code, rows in found.sentinels.items():

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stream.learn.fit import Fitted
+from stream.learn.learned import Learned
 from stream.messages.times import format_duration
 from stream.model.variable import Table, Variable
 
@@ -22,6 +22,7 @@ _NOTES = {
     "variables": "A table, a mean or an sd has a level of keys per parent. A state begins at its number in `bins`.\n"
     "# A value outside `limits`, or among the `missing` codes, is no reading.",
     "noise": "How the numbers go together, and how much each row counts.",
+    "normal": "Report this state, and the readings from then on set the PIR's new normal levels.",
     "limits": "A reading further than this from its prediction is surprising, as few in history were.",
     "sources": "A reading stands for `ttl`. `health` has limits a margin beyond the history's; delete any to skip it.",
 }
@@ -32,7 +33,7 @@ class _OneLine(dict[str, Any]):
     """A map that is written on one line."""
 
 
-def document(fitted: Fitted, subject_column: str | None, beside: str) -> tuple[dict[str, Any], str | None]:
+def document(fitted: Learned, subject_column: str | None, beside: str) -> tuple[dict[str, Any], str | None]:
     """The model file's content, and the text of the file `beside` it, if its correlations need one."""
     named, label = {variable.name: variable for variable in fitted.variables}, fitted.variables[0].name
     content: dict[str, Any] = {"target": label, "watch": [label], "subject_column": subject_column}
@@ -64,6 +65,7 @@ def _entry(variable: Variable, named: Mapping[str, Variable]) -> dict[str, Any]:
     entry |= {
         "limits": is_bounded and [each if isfinite(each) else None for each in variable.limits],
         "missing": [_code(each) for each in variable.missing],
+        "unlisted": variable.unlisted is not None and variable.states[variable.unlisted],
         "counter": variable.gaussian and variable.gaussian.is_counter,
         "parents": variable.parents,
         "table": variable.table is not None and nested(variable.table, parents),
@@ -102,7 +104,13 @@ def _code(text: str) -> float | str:
 
 def nested(table: Table, parents: Sequence[Variable]) -> Any:
     """One level of keys per parent, then a row. A table's size limits the depth."""
-    return _by_states(table, parents, lambda row: [float(f"{probability:.4g}") for probability in row])
+    return _by_states(
+        table,
+        parents,
+        lambda row: [
+            float(f"{probability:.4g}" if probability < 0.9999 else f"{probability:.10g}") for probability in row
+        ],
+    )
 
 
 def _by_states(table: Table, parents: Sequence[Variable], written: Callable[[Table], Any]) -> Any:
@@ -130,7 +138,7 @@ def block(mapping: Mapping[str, Any]) -> list[str]:
     """YAML lines, with a line per key and each list on one line."""
     lines = []
     for key, value in mapping.items():
-        if type(value) is dict and value:
+        if isinstance(value, dict) and value and not isinstance(value, _OneLine):
             lines += [f"{_flow(key)}:", *(f"  {line}" for line in block(value))]
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             items = ((place, line) for item in value for place, line in enumerate(block(item)))
@@ -145,7 +153,7 @@ def block(mapping: Mapping[str, Any]) -> list[str]:
 def _flow(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_flow, value))}]"
-    if isinstance(value, _OneLine):
+    if isinstance(value, dict):
         return f"{{{', '.join(f'{_flow(key)}: {_flow(each)}' for key, each in value.items())}}}"
     if isinstance(value, float):
         return np.format_float_positional(value, trim="-") if 1e-9 < abs(value) < 1e15 or not value else repr(value)

@@ -125,6 +125,30 @@ class Revised(TypedDict):
 
 
 @documented
+class Departure(TypedDict):
+    """A sensor that is off, in its own unit."""
+
+    source: str
+    variable: str
+    value: float
+    expected: float
+    spread: float
+    off: float
+    """The value, less what was expected."""
+    since: str
+
+
+@documented
+class Diagnosis(TypedDict):
+    blame: Literal["sensor", "process"]
+    since: str
+    off: list[Departure]
+    """The furthest first."""
+    message: str
+    """Why the blame went there."""
+
+
+@documented
 class BeliefUpdate(Stamp):
     """The PIR's whole answer after a step."""
 
@@ -144,6 +168,8 @@ class BeliefUpdate(Stamp):
     firing: list[str]
     no_data: NotRequired[list[str]]
     """Those of them that only lost sensors keep firing: belief has fallen, but not on evidence."""
+    diagnosis: NotRequired[Diagnosis]
+    """In a model of what is normal, while something is wrong."""
     meta: NotRequired[Any]
     """The report's own `meta`."""
 

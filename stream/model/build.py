@@ -11,12 +11,12 @@ from stream.model.ladders import read_ladder
 from stream.model.model import Level, Model, Rule
 from stream.model.names import Names, read_tokens, read_variables
 from stream.model.numeric import read_numbers
-from stream.model.settings import Alert, Constraint
+from stream.model.settings import Alert, Constraint, Normal
 from stream.model.tables import state_index
 from stream.model.timing import mark_changing, read_timing
 from stream.model.variable import Variable, within_total
 
-_OnState = TypeVar("_OnState", Alert, Constraint)
+_OnState = TypeVar("_OnState", Alert, Constraint, Normal)
 
 
 def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> Model:
@@ -80,6 +80,7 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
         input=file.input,
         timing=timing if any(variable.changes for variable in variables.values()) else None,
         clusters=read_clusters(variables, file.noise, at / "noise"),
+        normal=file.normal and _normal(file.normal, only_variables, at / "normal"),
     )
 
 
@@ -112,6 +113,13 @@ def _on_state(entry: _OnState, names: Names, at: Cursor) -> _OnState:
     variable = names.get(entry.variable, at / "variable")
     state = variable.states[state_index(variable, entry.state, at / "state")]
     return entry.model_copy(update={"variable": variable.name, "state": state})
+
+
+def _normal(entry: Normal, names: Names, at: Cursor) -> Normal:
+    entry = _on_state(entry, names, at)
+    if not (variable := names.get(entry.variable, at)).changes:
+        raise at.error(f"{variable.name} must change with time to say when all is normal. Give it `lasts` or `then`.")
+    return entry
 
 
 def _alerts(entries: list[Alert], names: Names, at: Cursor) -> tuple[Alert, ...]:

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, WithJsonSchema
 
 from stream.model.document import Cursor
 from stream.model.section import Duration, Name, Probability, Section
-from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publish, Source
+from stream.model.settings import Alert, Constraint, Input, Limits, Normal, Policy, Publish, Source
 
 Nested = Annotated[Any, WithJsonSchema({"type": ["array", "object"]})]
 Durations = Annotated[Any, WithJsonSchema({"type": ["string", "number", "object"]})]
@@ -56,6 +56,8 @@ class VariableEntry(Section):
     """[low, high], of which either may be null. A number outside them is no measurement."""
     missing: list[Name] | None = None
     """The numbers or words that its sensors send when they have no reading, such as -9999."""
+    unlisted: Name | None = None
+    """The state that any word which is none of its states is read as."""
     then: ThenEntry | None = None
     fresh: bool = False
     """Whether it is drawn anew from its table in each step."""
@@ -142,6 +144,7 @@ class ModelFile(Section):
     sources: dict[Name, Source] = Field(default_factory=dict)
     """By name, or by a pattern with * and ?."""
     constraints: list[Constraint] = Field(default_factory=list)
+    normal: Normal | None = None
     limits: Limits = Field(default_factory=Limits)
     policy: Policy = "guarded"
     watch: list[Name] | Name | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from stream.messages.spelling import matches
 from stream.model.clusters import Cluster
 from stream.model.errors import Place
-from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publish, Source
+from stream.model.settings import Alert, Constraint, Input, Limits, Normal, Policy, Publish, Source
 from stream.model.timing import Timing
 from stream.model.variable import Row, Table, Variable
 
@@ -92,6 +92,7 @@ class Model:
     timing: Timing | None = None
     """None unless some variable changes."""
     clusters: tuple[Cluster, ...] = ()
+    normal: Normal | None = None
 
     @cached_property
     def numbers(self) -> Mapping[str, Variable]:

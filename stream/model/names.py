@@ -54,7 +54,8 @@ def read_variables(file: ModelFile, imported: list[Variable], at: Cursor) -> dic
             variables[name] = Variable(name, tuple(entry.states), bins=bins, place=here.place)
             entries[name] = entry
         _refuse_other_kinds_keys(variables[name], entry, here)
-        variables[name] = with_limits(variables[name], entry)
+        unlisted = None if entry.unlisted is None else state_index(variables[name], entry.unlisted, here / "unlisted")
+        variables[name] = replace(with_limits(variables[name], entry), unlisted=unlisted)
     outside = {name for name, entry in entries.items() if not entry.has_table}
     inside = {name: each for name, each in variables.items() if name not in outside and not each.gaussian}
     network = Names(inside, "a variable with a table", {*variables, *file.variables} - inside.keys() - outside)

@@ -49,6 +49,15 @@ class Constraint(Section):
     at_least: Probability
 
 
+class Normal(Section):
+    """The state in which all is well. When belief in it fails, sensors are blamed if one or two account for that."""
+
+    variable: Name
+    state: Name
+    over: Annotated[int, Field(ge=1)] = 100
+    """After a sure report of this state, each number's new normal level is the mean of this many readings."""
+
+
 class Limits(Section):
     distance: Annotated[float, Field(ge=0)] = 1.0
     """A reading further than this from its prediction is surprising."""

@@ -79,6 +79,8 @@ class Variable:
     otherwise: int | None = None
     """The state that it is taken to have had in a finished step with no report."""
     gaussian: Gaussian | None = None
+    unlisted: int | None = None
+    """The state that any other word is read as."""
 
     def __post_init__(self) -> None:
         if self.gaussian:

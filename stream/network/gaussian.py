@@ -70,16 +70,18 @@ class Fit:
         centres = self._centres if self._is_whole else self._centres[:, plan.read]
         self._residuals = self._wrapped(values[plan.read] - centres, plan.read)
         self._scaled = plan.precisions @ self._residuals
-        self._squares = np.abs(np.einsum("kmr,kmr->kr", self._scaled, self._residuals))
+        self.squares = np.abs(np.einsum("kmr,kmr->kr", self._scaled, self._residuals))
         """The squared Mahalanobis distance."""
+        self.count = len(plan.read)
+        """Of the readings in each row."""
 
     def log_density(self, tails: float | None) -> Table:
         """By case and row, but for a constant."""
         if tails:
             return np.asarray(
-                -(tails + len(self._plan.read)) / 2 * np.log1p(self._squares / tails) - self._plan.log_scales
+                -(tails + len(self._plan.read)) / 2 * np.log1p(self.squares / tails) - self._plan.log_scales
             )
-        return np.asarray(-0.5 * self._squares - self._plan.log_scales)
+        return np.asarray(-0.5 * self.squares - self._plan.log_scales)
 
     def predict(self, log_prior: Table, readings: Table) -> tuple[Table, Table, Table]:
         """Each reported member's mean and standard deviation given all the others, and its reading's distance.
@@ -118,7 +120,7 @@ class Fit:
             implied = plan.links @ self._scaled
             shifts = np.concatenate([shifts, implied], axis=1)[:, order]
             shares = np.concatenate([shares, 0 * implied], axis=1)[:, order]
-        return self._centres + shifts, np.abs(self._squares[:, None] - shares)
+        return self._centres + shifts, np.abs(self.squares[:, None] - shares)
 
     def _wrapped(self, differences: Table, members: np.ndarray | slice) -> Table:
         """Those of angles, by the shorter way round."""

@@ -76,6 +76,11 @@ class SliceReader:
             inputs = evaluator.inputs(chosen := evaluator.chosen(own), memory, index)
             evidence[evaluator.node] = (evaluator.log_likelihood(inputs),)
             memory = evaluator.remembering(memory, chosen, inputs, index)
+        if (normal := self._compiled.model.normal) and any(
+            self._compiled.declares_normal(normal.variable, each) for each in evidence.get(normal.variable, ())
+        ):
+            for evaluator in self._compiled.evaluators:
+                memory = evaluator.starting_afresh(memory)
         return evidence, memory
 
     def same_until(self, point: Checkpoint) -> int:

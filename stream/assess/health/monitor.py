@@ -74,6 +74,18 @@ class Monitor(Struct, array_like=True, gc=False):
             new.excused, new.sound, new.began = False, new._before(None), new._since(None)
         return new
 
+    def blamed(self, limit: float, began: float) -> "Monitor":
+        """A copy that is off, since its readings from `began` on are all that keeps the process from being normal."""
+        new = replace(self, residual=replace(self.residual), onset=self.time, excused=False, began=began)
+        new.residual.blame(limit, again=self.onset >= began)
+        new.symptom, new.sound = "drifting" if new.residual.is_one_sided else "noisy", new._before(None)
+        return new
+
+    def afresh(self) -> "Monitor":
+        """A copy that has forgotten how its readings have moved, but not how long they have stood still."""
+        residual = replace(self.residual, average=0.0, is_off=False)
+        return Monitor(self.time, self.pace, self.flatline, onset=self.onset, residual=residual)
+
     def describe(self, checks: Checks) -> str:
         """Why it has its symptom, as a clause."""
         if self._is_residual(self.symptom):

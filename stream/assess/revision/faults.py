@@ -46,7 +46,7 @@ def _judge_invalid(reviser: Reviser, claim: Claim) -> None:
     run, had = context.state.channels[claim.key].invalid, context.state.levels.stance(claim.key).fault
     if run >= INVALID_RUN and had != "invalid" and context.model.minds_health(address.source, address.settings):
         why = f"it has sent no measurement {run} times in a row, most lately {claim.invalid}"
-        _set_fault(reviser, claim, "invalid", why)
+        set_fault(reviser, claim, "invalid", why)
 
 
 def _judge(reviser: Reviser, claim: Claim, implied: Implied | None) -> None:
@@ -59,9 +59,11 @@ def _judge(reviser: Reviser, claim: Claim, implied: Implied | None) -> None:
     else:
         contradicted = checks.outvoted_after is not None and _is_contradicted(context, claim, checks.tolerance)
     monitor = (channel.monitor or Monitor(time)).after(time, claim, contradicted, checks, implied)
+    if state.levels.upset is not None and not had and monitor.symptom in ("drifting", "noisy"):
+        monitor = monitor.afresh()  # the process is upset, and that is what moves the sensors
     monitor, fault = diagnose(monitor, _other_monitors(context, claim), was_faulty=had not in (None, "invalid"))
     if fault and fault != had:
-        _set_fault(reviser, claim, fault, monitor.describe(checks))
+        set_fault(reviser, claim, fault, monitor.describe(checks))
     elif had and not fault:
         _take_back(reviser, claim)
     loss = None
@@ -76,12 +78,12 @@ def _take_back(reviser: Reviser, claim: Claim) -> None:
     with context.beliefs.supposing({claim.key: DISCOUNTED}):
         if not context.beliefs.possible():
             return
-    _set_fault(reviser, claim, None, "it has recovered")
+    set_fault(reviser, claim, None, "it has recovered")
     pass_conflict_checks(reviser, [context.compiled.logic.group(variable)])
     make_possible(reviser, variable)
 
 
-def _set_fault(reviser: Reviser, claim: Claim, fault: Fault | None, why: str) -> None:
+def set_fault(reviser: Reviser, claim: Claim, fault: Fault | None, why: str) -> None:
     stance = reviser.context.state.levels.stance(claim.key)
     change = reviser.move(claim.key, replace(stance, fault=fault))
     if change["from"] != change["to"] and (named := fault or stance.fault):

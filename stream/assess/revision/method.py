@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from stream.assess.address import Key
 from stream.assess.context import Context
+from stream.assess.revision.blame import place_blame
 from stream.assess.revision.checks import Constraint
 from stream.assess.revision.consistency import resolve_conflicts, resolve_impossibility
 from stream.assess.revision.faults import judge_health
@@ -42,6 +43,7 @@ def revise(context: Context, step: Step, readings: Sequence[Reading]) -> list[Re
     new = readings if step.cause in ("report", "model") else ()
     if context.timeline and step.report:
         new = return_to_present(reviser, step, new, before)
+    place_blame(reviser, step)
     start = levels.stances
     if context.model.constraints:
         _meet_constraints(reviser)

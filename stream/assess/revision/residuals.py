@@ -37,9 +37,9 @@ def implied_by_others(context: Context, claims: Sequence[Claim]) -> dict[str, Im
 
 
 def _suspect(context: Context, cluster: Evaluator) -> str | None:
-    """None once as many are ignored as the rest can vouch against."""
+    """None once as many are ignored as the rest can vouch against, and while the process is abnormal."""
     faulty = {key[1] for key, stance in context.state.levels.stances.items() if stance.fault in ("drifting", "noisy")}
-    if len(faulty.intersection(cluster.reported)) >= blamable(len(cluster.reported)):
+    if len(faulty.intersection(cluster.reported)) >= blamable(len(cluster.reported)) or not context.is_normal():
         return None
     readings = {
         name: value for name, value in context.beliefs.counted_numbers(cluster).items() if name in cluster.reported

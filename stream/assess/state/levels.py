@@ -41,6 +41,7 @@ class StoredLevels(Struct):
     stances: list[tuple[Key, Stance]]
     slack: Mapping[str, float]
     unexplained: tuple[Key, ...] = ()
+    upset: int | None = None
 
 
 class Levels(Struct, eq=False):
@@ -50,6 +51,8 @@ class Levels(Struct, eq=False):
     """For each constraint that no revision could meet, by its position, how far out of reach it still is."""
     unexplained: tuple[Key, ...] = ()
     """Under `guarded`, channels whose readings were surprising when they were last reviewed."""
+    upset: int | None = None
+    """Since when the process has been abnormal, with no sensor to blame."""
     review_due: bool = False
     """Whether the present step may have changed which defaults should give way. It is false between steps."""
 
@@ -98,6 +101,9 @@ class Levels(Struct, eq=False):
     def note_unexplained(self, keys: tuple[Key, ...]) -> None:
         self.unexplained = keys
 
+    def note_upset(self, since: int | None) -> None:
+        self.upset = since
+
     def put_off(self, constraint: str, slack: float) -> None:
         self.slack = {**self.slack, constraint: slack}
 
@@ -108,4 +114,4 @@ class Levels(Struct, eq=False):
         self.slack = {}
 
     def stored(self) -> StoredLevels:
-        return StoredLevels([*self.stances.items()], self.slack, self.unexplained)
+        return StoredLevels([*self.stances.items()], self.slack, self.unexplained, self.upset)

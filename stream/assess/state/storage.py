@@ -60,7 +60,7 @@ class Stored(Struct):
         """Channels on variables that the model lacks are left out, and with no model all are."""
         channels, overrides = (_channels(each, compiled) for each in (self.channels, self.overrides))
         stances = {_spelled(key, compiled): stance for key, stance in self.levels.stances}
-        levels = Levels(stances, self.levels.slack, self.levels.unexplained)
+        levels = Levels(stances, self.levels.slack, self.levels.unexplained, self.levels.upset)
         journal = Journal()
         if compiled and compiled.dynamics and self.journal:
             journal = self.journal.journal(compiled.dynamics, partial(_on_changing, compiled, self.model))

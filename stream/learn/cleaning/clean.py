@@ -47,8 +47,8 @@ def clean(history: History, timeline: Timeline) -> tuple[History, dict[str, Find
 
     if label is not None:
         history = take_out(target, label, label_sentinels(label, numeric.values()))
-    classes = pd.factorize(history.frame[target])[0]
-    if history.long:
+    classes = pd.factorize(history.frame[target])[0] if history.target else np.zeros(len(history.times), np.intp)
+    if history.long and history.target:
         classes = classes[timeline.standing(history.sent(target), None)]
 
     def series(name: str) -> Series:

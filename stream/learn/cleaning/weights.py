@@ -78,6 +78,8 @@ def _skips_repeats(history: History, timeline: Timeline, rows: NDArray[np.intp],
     by_chance = len(rows) * np.prod([each.mean() for each in same.values()])
     if by_chance >= 10 or repeats > len(rows) / 100:
         return bool(repeats < by_chance / 10)
+    if history.target is None:
+        return False
     # Some sensor changes in every row anyway. But the label would not keep changing in the last row before an outage.
     changed = ~same[history.target]
     return bool(changed[:-1][after_gap[1:]].mean() > 0.8 and changed.mean() < 0.25)

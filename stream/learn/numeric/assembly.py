@@ -1,7 +1,6 @@
 """The chosen design, fitted to all of history, as a model's variables and settings."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,30 +8,21 @@ import pandas as pd
 from stream.assess.health import blamable
 from stream.learn.bins import Numbers
 from stream.learn.calibrate import deviation, distances_from, seldom_passed
+from stream.learn.learned import Namer, Noise, numbered
 from stream.learn.numeric.design import Layout
 from stream.learn.numeric.estimation import resolutions_of
 from stream.learn.numeric.rows import Rows
 from stream.learn.numeric.search import Choice
 from stream.learn.numeric.states import Chain
 from stream.learn.tables import count, diluted
-from stream.messages.spelling import fold
 from stream.model.settings import Limits
-from stream.model.variable import Gaussian, Table, Then, Variable
-
-
-@dataclass(frozen=True)
-class Noise:
-    names: list[str]
-    parents: list[Variable]
-    correlations: Table
-    """One axis for each parent, and then a matrix."""
-    settings: dict[str, float]
+from stream.model.variable import Table, Then, Variable
 
 
 class Assembly:
     def __init__(self, choice: Choice, rows: Rows, counters: Collection[str], taken: Collection[str]) -> None:
         """`taken` are the names of history's columns."""
-        self._choice, self._rows, self._counters, self._taken = choice, rows, counters, {*map(fold, taken)}
+        self._choice, self._rows, self._new_name = choice, rows, Namer(taken)
         self._design = design = choice.trial.design
         self._layout = layout = Layout(rows, design.structure)
         self._has_steps = bool(np.isfinite(rows.waits).any())
@@ -41,11 +31,11 @@ class Assembly:
         sds = np.sqrt(np.einsum("kii->ki", covariances))
 
         label, *hidden = self._label_and_stage()
-        modes = [self._hidden(self._new_name("mode"), _numbered(layout.modes.size), layout.modes)] * (
+        modes = [self._hidden(self._new_name("mode"), numbered(layout.modes.size), layout.modes)] * (
             layout.modes.size > 1
         )
         self._parents = parents = [*(hidden or [label]), *modes]
-        numbers = self._numbers(self._by_parents(moments.means), self._by_parents(sds))
+        numbers = layout.variables(parents, moments.means, sds, counters, self._new_name)
         self.variables = [label, *hidden, *modes, *numbers, *self._switches()]
 
         correlations = covariances / sds[:, :, None] / sds[:, None, :]
@@ -107,7 +97,7 @@ class Assembly:
         ]
         stage = self._hidden(
             self._new_name(f"{label.name} stage"),
-            states if len({*states}) == len(states) else _numbered(len(states)),
+            states if len({*states}) == len(states) else numbered(len(states)),
             layout.stages,
         )
         table = (np.eye(len(label.states)) if confusion is None else confusion)[owners]
@@ -117,20 +107,6 @@ class Assembly:
         return Variable(
             name, tuple(states), table=chain.first, then=Then((name,), chain.then) if self._has_steps else None
         )
-
-    def _numbers(self, means: Table, sds: Table) -> list[Variable]:
-        members = [(name, Gaussian(is_counter=name in self._counters)) for name in self._rows.names]
-        for summary in self._layout.summaries:
-            word = "baseline" if summary.is_baseline else "average" if summary.over > 1 else "before"
-            members += [
-                (self._new_name(f"{name} {word}"), Gaussian(summary=replace(summary, subject=name)))
-                for name in self._rows.names
-            ]
-        parents = tuple(each.name for each in self._parents)
-        return [
-            Variable(name, (), parents, gaussian=replace(gaussian, mean=means[..., place], sd=sds[..., place]))
-            for place, (name, gaussian) in enumerate(members)
-        ]
 
     def _switches(self) -> list[Variable]:
         variables, parents = [], tuple(each.name for each in self._parents)
@@ -142,13 +118,3 @@ class Assembly:
 
     def _by_parents(self, by_case: Numbers) -> Table:
         return by_case.reshape(*(len(each.states) for each in self._parents), *by_case.shape[1:])
-
-    def _new_name(self, name: str) -> str:
-        while fold(name) in self._taken:
-            name += "2"
-        self._taken.add(fold(name))
-        return name
-
-
-def _numbered(count: int) -> list[str]:
-    return [str(number + 1) for number in range(count)]

@@ -1,8 +1,8 @@
 """The choices that make a model of numbers, and history as one such model sees it."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from stream.learn.bins import Codes, Numbers
 from stream.learn.columns import Column
+from stream.learn.learned import Namer
 from stream.learn.numeric.estimation import Moments, moments_of
 from stream.learn.numeric.rows import Flags, Rows
 from stream.learn.numeric.states import Chain, modes_of, stages_of
@@ -29,6 +30,8 @@ class Structure(NamedTuple):
     stages: int = 1
     """At most, in each state of the label."""
     has_modes: bool = False
+    has_previous: bool = False
+    """Whether each sensor's last reading is a summary too, beside its average."""
 
 
 class Design(NamedTuple):
@@ -75,8 +78,9 @@ class Layout:
     @property
     def summaries(self) -> list[Summary]:
         """Those that each number has."""
-        memory, baseline = self.structure[:2]
-        return [Summary("", over, is_baseline) for over, is_baseline in ((memory, False), (baseline, True)) if over]
+        structure = self.structure
+        kinds = (int(structure.has_previous), False), (structure.memory, False), (structure.baseline, True)
+        return [Summary("", over, is_baseline) for over, is_baseline in kinds if over]
 
     @cached_property
     def values(self) -> Numbers:
@@ -100,6 +104,23 @@ class Layout:
         kinds = [Variable("", (), gaussian=Gaussian(summary=each)) for each in (None, *self.summaries)]
         members = tuple(kind for kind in kinds for _ in self.rows.values)
         return Cluster(members, (), means, covariances, tails, 1, 0)
+
+    def variables(
+        self, parents: Sequence[Variable], means: Numbers, sds: Numbers, counters: Collection[str], new_name: Namer
+    ) -> list[Variable]:
+        """The members, whose means and sds are by case."""
+        members = [(name, Gaussian(is_counter=name in counters)) for name in self.rows.names]
+        for summary in self.summaries:
+            word = "baseline" if summary.is_baseline else "average" if summary.over > 1 else "before"
+            members += [
+                (new_name(f"{name} {word}"), Gaussian(summary=replace(summary, subject=name)))
+                for name in self.rows.names
+            ]
+        names, shape = tuple(each.name for each in parents), [len(each.states) for each in parents]
+        return [
+            Variable(name, (), names, gaussian=replace(gaussian, mean=mean.reshape(shape), sd=sd.reshape(shape)))
+            for (name, gaussian), mean, sd in zip(members, means.T, sds.T, strict=True)
+        ]
 
     def batches(self, rows: Flags) -> Iterator[tuple[Codes, Numbers, Trust]]:
         """Those rows, some at a time, with their values and which of them are known."""

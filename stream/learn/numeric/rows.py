@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from stream.learn.bins import Codes, Numbers
 from stream.learn.calibrate import restarted_average
 from stream.learn.columns import Column
+from stream.learn.learned import Pace
 from stream.learn.timeline import Timeline, is_regular
 from stream.logs.history import History
 from stream.messages.times import SECOND
@@ -18,12 +18,6 @@ from stream.messages.times import SECOND
 Flags = NDArray[np.bool_]
 
 _UNITS = (86400 * SECOND, 3600 * SECOND, 60 * SECOND, 10 * SECOND, SECOND, 10**8, 10**7, 10**6, 10**3, 1)
-
-
-class Pace(NamedTuple):
-    step: int
-    offset: int
-    """It puts the rows in the middle of their steps, so that one which is a little early stays in its own."""
 
 
 @dataclass(frozen=True)
@@ -77,12 +71,15 @@ class Rows:
 
 
 def pace_of(history: History, timeline: Timeline, sensors: Sequence[Column]) -> Pace | None:
-    """The usual wait of the fastest sensor that has one, rounded. None if no sensor reports regularly."""
+    """That of the fastest sensor that reports regularly, if any does."""
     series = [timeline.series(history.sent(each.name)) for each in sensors] if history.timed else []
-    regular = [(float(np.median(waits[waits > 0])), rows) for rows, waits in series if is_regular(waits)]
-    if not regular:
-        return None
-    usual, rows = min(regular, key=lambda pair: pair[0])
+    regular = [(rows, waits) for rows, waits in series if is_regular(waits)]
+    return min((usual_pace(history, *each) for each in regular), key=lambda pace: pace.step, default=None)
+
+
+def usual_pace(history: History, rows: Codes, waits: Numbers) -> Pace:
+    """The median wait before those rows, rounded."""
+    usual = float(np.median(waits[waits > 0]))
     step = next(near for unit in _UNITS if abs((near := round(usual / unit) * unit) - usual) <= usual / 25)
     phase = np.exp(2j * np.pi * (history.times[rows] % step) / step).mean()
     quarters = round(2 * float(np.angle(phase)) / np.pi) if abs(phase) > 0.5 else 0
