@@ -4,13 +4,14 @@ from collections.abc import Collection, Sequence
 
 from stream.assess.address import Key
 from stream.assess.beliefs import Beliefs
+from stream.assess.diagnosis import diagnosis_of
 from stream.assess.events import estimates_of, firing_of, rejection_of, revised_of, standing_of, support_of
 from stream.assess.filtering.smoothing import Smoother
 from stream.assess.pir import Pir
 from stream.assess.report import Report, Unusable
 from stream.assess.revision import Distance
 from stream.assess.state import Channel
-from stream.messages.events import Estimate, Event, Revised, RevisedDefault, Standing, Support
+from stream.messages.events import Diagnosis, Estimate, Event, Revised, RevisedDefault, Standing, Support
 from stream.messages.rejection import Rejection
 from stream.network import rounded
 
@@ -104,6 +105,9 @@ class View:
 
     def lacking_data(self) -> list[str]:
         return self._pir.state.alerts.lacking_data()
+
+    def diagnosis(self) -> Diagnosis | None:
+        return diagnosis_of(self._pir.context())
 
     def revisions(self) -> Sequence[RevisedDefault]:
         """The latest, after the earlier ones that are still in force."""

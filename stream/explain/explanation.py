@@ -57,6 +57,8 @@ def explain(
         "most_probable": most_probable(inquiry),
         "cut_short": inquiry.cut_short,
     }
+    if diagnosis := view.diagnosis():
+        explanation["diagnosis"] = diagnosis
     if inquiry.estimated:
         explanation["estimates"] = view.estimates(inquiry.estimated)
     if smoother := inquiry.smoother:

@@ -20,7 +20,7 @@ from stream.explain.types import (
     WhatIf,
 )
 from stream.explain.wording import probability_text
-from stream.messages.events import Change, Estimate, Revised, Revision
+from stream.messages.events import Change, Diagnosis, Estimate, Revised, Revision
 from stream.messages.spelling import listed
 
 _SHOWN = 5
@@ -50,6 +50,8 @@ def _explanation(explanation: Explanation) -> Iterator[str]:
     yield from _position(explanation["revised"], explanation["firing"])
     if lacking := explanation["no_data"]:
         yield f"No data for {listed(lacking)}: belief has fallen only because sensors were lost."
+    if diagnosis := explanation.get("diagnosis"):
+        yield from _section(f"What is wrong, since {diagnosis['since']}", _diagnosis(diagnosis))
     yield from _section(
         "Weight of evidence", (line for each in explanation["answers"] for line in evidence_lines(each))
     )
@@ -71,6 +73,12 @@ def _explanation(explanation: Explanation) -> Iterator[str]:
         yield from _section(f"Most probable explanation (probability {joint['probability']:.3g})", [listed(states, 40)])
     yield from _section("Rules named above", _rules(explanation))
     yield from _section("Cut short", explanation["cut_short"])
+
+
+def _diagnosis(diagnosis: Diagnosis) -> Iterator[str]:
+    yield diagnosis["message"]
+    for each in diagnosis["off"]:
+        yield f"{each['variable']}: {each['off']:+.3g} since {each['since']}, where ±{each['spread']:.2g} is usual"
 
 
 def _what_if(result: WhatIf) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from stream.messages.events import (
     AlertChange,
+    Diagnosis,
     Estimate,
     RejectedReport,
     Revised,
@@ -267,6 +268,8 @@ class Explanation(TypedDict):
     firing: list[str]
     no_data: list[str]
     """Those of them that only lost sensors keep firing."""
+    diagnosis: NotRequired[Diagnosis]
+    """In a model of what is normal, while something is wrong."""
     answers: list[Answer]
     """One for each watched variable that has states."""
     estimates: NotRequired[dict[str, Estimate]]

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
 from stream.learn.backtest.case import FOREVER, Case, Episode
-from stream.learn.backtest.paging import Page, Pages
+from stream.learn.backtest.paging import WEEK, Page, Pages
 from stream.learn.backtest.scores import median, ratio
 from stream.messages.times import SECOND
 from stream.model.settings import Alert
-
-_WEEK = 7 * 86400 * SECOND
 
 
 class AgainstTruth(TypedDict):
@@ -55,7 +53,7 @@ def score_alert(case: Case, alert: Alert, pages: Pages) -> AlertScores:
         above=alert.above,
         for_seconds=alert.wait / SECOND,
         pages=count,
-        pages_a_week=ratio(count, case.watched / _WEEK) if case.timed else None,
+        pages_a_week=ratio(count, case.watched / WEEK) if case.timed else None,
         against_truth=None if state is None else _against_truth(case, state, pages),
     )
 
@@ -85,7 +83,7 @@ def _against_truth(case: Case, state: int, pages: Pages) -> AgainstTruth:
     warnings = [(start - time) / SECOND for time, start, _ in catches if start > -FOREVER]
     return AgainstTruth(
         false_pages=sum(idle),
-        false_pages_a_week=ratio(sum(idle), case.judged / _WEEK) if case.timed else None,
+        false_pages_a_week=ratio(sum(idle), case.judged / WEEK) if case.timed else None,
         unjudged_pages=len(idle) - sum(idle),
         episodes=total,
         caught=len(catches),

@@ -2,7 +2,7 @@
 
 from stream.learn.backtest.alert_scores import AgainstTruth, AlertScores
 from stream.learn.backtest.figures import EvaluationFigures, Figures
-from stream.learn.backtest.wording import Span, Table, as_in_a_model, duration, percent
+from stream.learn.backtest.wording import Span, Table, as_in_a_model, duration, percent, rate
 
 _JUDGED = ["Pages", "False", "False a week", "Caught", "Warning", "Time left", "Firing wrongly"]
 
@@ -12,7 +12,7 @@ def alert_tables(figures: Figures, evaluation: EvaluationFigures, span: Span) ->
     per_week = _per_week(figures["judged_seconds"])
     on_target = [([each["name"]], each) for each in alerts if each["against_truth"]]
     others = [
-        [each["name"], _watches(each), f"{each['pages']:,}", _rate(each["pages_a_week"])]
+        [each["name"], _watches(each), f"{each['pages']:,}", rate(each["pages_a_week"])]
         for each in alerts
         if not each["against_truth"]
     ]
@@ -49,7 +49,7 @@ def _judged(headings: list[str], alerts: list[tuple[list[str], AlertScores]], sp
 def _cells(truth: AgainstTruth, span: Span) -> list[str]:
     return [
         f"{truth['false_pages']:,}",
-        _rate(truth["false_pages_a_week"]),
+        rate(truth["false_pages_a_week"]),
         f"{truth['caught']:,} of {truth['episodes']:,}",
         _warning(truth["median_warning_seconds"], span),
         span(truth["median_seconds_left"]),
@@ -69,7 +69,3 @@ def _watches(alert: AlertScores) -> str:
 
 def _per_week(seconds: float | None) -> str:
     return f" A week is one subject watched for a week; this history has {duration(seconds)}." if seconds else ""
-
-
-def _rate(count: float | None) -> str:
-    return "-" if count is None else f"{count:.2g}" if count < 1 else f"{count:,.1f}"

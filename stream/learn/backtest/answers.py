@@ -82,6 +82,7 @@ def _unmaintained(model: Model) -> Model:
         defaults={name: ladder[:1] for name, ladder in model.defaults.items()},
         constraints=(),
         alerts=(),
+        normal=None,
         limits=Limits(distance=2, conflict=1),  # neither can be exceeded
         close_after=model.close_after if model.timing else None,
     )

@@ -145,12 +145,20 @@ def carried(values: Floats, subjects: dict[str, range]) -> Floats:
 
 
 def normal_state(target: Variable, truth: Integers, lasts: Integers | None, positive: str | None) -> int:
-    """The other state than the `positive` one, or one whose name says so, or the commonest."""
+    """The calm one, or else the commonest."""
+    if (calm := calm_state(target, positive)) is not None:
+        return calm
+    return int(np.bincount(truth[truth >= 0], None if lasts is None else lasts[truth >= 0]).argmax())
+
+
+def calm_state(target: Variable, positive: str | None) -> int | None:
+    """The other state than the `positive` one, or one whose name says that there is nothing to detect."""
     if positive is not None:
         if len(target.states) != 2 or (state := Spelling(target.states).index(positive)) is None:
             raise LogError(f"--positive picks one of two states; {target.name} has {listed(target.states)}.")
         return 1 - state
-    calm = [index for index, state in enumerate(target.states) if state.lower() in _CALM]
-    return (
-        calm[0] if calm else int(np.bincount(truth[truth >= 0], None if lasts is None else lasts[truth >= 0]).argmax())
-    )
+    return next((index for index, state in enumerate(target.states) if is_calm(state)), None)
+
+
+def is_calm(word: str) -> bool:
+    return word.lower() in _CALM

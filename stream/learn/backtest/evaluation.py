@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream.learn.backtest.alert_scores import score_alert
+from stream.learn.backtest.alert_scores import AlertScores, score_alert
 from stream.learn.backtest.answers import Answers, Aside, always_normal
 from stream.learn.backtest.case import Case, Flags, Floats
 from stream.learn.backtest.faults import KINDS, InjectedFault
 from stream.learn.backtest.figures import EvaluationFigures, FaultScores, SetAside
+from stream.learn.backtest.paging import merged
 from stream.learn.backtest.scores import answers_of, ratio, score
 from stream.messages.times import SECOND
 from stream.model.settings import Alert
@@ -29,7 +30,7 @@ class Evaluation:
             maintained=score(case, self.maintained.beliefs),
             plain=score(case, self.plain),
             always_normal=score(case, always_normal(case)),
-            alerts=[score_alert(case, alert, pages(alert.name)) for alert in case.model.alerts],
+            alerts=[score_alert(case, alert, pages(alert.name)) for alert in case.model.alerts] + self._any_alert(),
             thresholds=[score_alert(case, alert, pages(alert.name)) for alert in self.candidates],
             set_aside=self._set_aside(),
             revisions=len(self.maintained.revised_rows),
@@ -46,6 +47,15 @@ class Evaluation:
     def wrong(self, beliefs: Floats) -> Flags:
         wrong: Flags = (answers_of(self.case, beliefs) != self.case.truth) & (self.case.truth >= 0)
         return wrong
+
+    def _any_alert(self) -> list[AlertScores]:
+        """In a model of what is normal, trouble that moves one sensor alone pages as a broken sensor."""
+        case, alerts = self.case, self.case.model.alerts
+        on_target = [each for each in alerts if each.variable == case.target.name]
+        if not (case.model.normal and on_target and len(alerts) > 1):
+            return []
+        pages = merged(self.maintained.pager.pages(each.name) for each in alerts)
+        return [score_alert(case, on_target[0].model_copy(update={"name": "(any alert)"}), pages)]
 
     def _set_aside(self) -> list[SetAside]:
         spans: dict[tuple[str, str | None, str | None], list[Aside]] = defaultdict(list)

@@ -9,7 +9,7 @@ import numpy as np
 
 from stream.assess import Assessor, Report, Unusable
 from stream.learn.backtest.case import WITHDRAWN, Case, Log, states_of
-from stream.logs import Replay
+from stream.logs import LogOptions, Replay
 from stream.messages.events import Event
 from stream.messages.quality import NO_READING
 from stream.messages.times import format_time
@@ -32,8 +32,7 @@ def feed(case: Case, model: Model, advance: Advance) -> Iterator[Posted]:
     return _from_log(case, case.log, model, advance) if case.log else _from_table(case, model, advance)
 
 
-def replay_of(log: Log, model: Model, wanted: Callable[[Report | Unusable], bool] | None = None) -> Replay:
-    options = log.options
+def replay_of(options: LogOptions, model: Model, wanted: Callable[[Report | Unusable], bool] | None = None) -> Replay:
     return Replay(Assessor(model, zone=options.clock(), date_order=options.date_order), options.sort, wanted)
 
 
@@ -42,7 +41,7 @@ def subject_of(pir: str | None) -> str:
 
 
 def _from_log(case: Case, log: Log, model: Model, advance: Advance) -> Iterator[Posted]:
-    replay = replay_of(log, model)
+    replay = replay_of(log.options, model)
     latest: dict[str, int] = {}
     for batch in chain(log.batches, [None]):
         for report, events in replay.assess(batch) if batch else replay.finish():

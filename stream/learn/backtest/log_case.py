@@ -8,7 +8,7 @@ from itertools import accumulate, chain, pairwise
 import numpy as np
 
 from stream.assess import Report, Unusable
-from stream.learn.backtest.case import FOREVER, Case, Episode, Integers, Log, episodes_of, normal_state
+from stream.learn.backtest.case import FOREVER, Case, Episode, Integers, Log, calm_state, episodes_of, normal_state
 from stream.learn.backtest.feeds import replay_of, subject_of
 from stream.learn.backtest.outcomes import Outcome, Outcomes
 from stream.learn.timeline import is_regular
@@ -41,8 +41,13 @@ def case_of_log(model: Model, log: Log, outcomes: Outcomes, target: Variable, po
     bounds = pairwise(accumulate(map(len, clocks.values()), initial=0))
     subjects = {subject: range(*bound) for subject, bound in zip(clocks, bounds, strict=True)}
     truth, known = np.full(len(times), -1), np.zeros(len(times), bool)
-    episodes = {}
-    for subject, own in _by_subject(outcomes, model, subjects).items():
+    episodes, by_subject = {}, _by_subject(outcomes, model, subjects)
+    if outcomes[0].end is not None:
+        by_subject = {
+            subject: _between_episodes(by_subject.get(subject, []), clock[0], target, positive)
+            for subject, clock in clocks.items()
+        }
+    for subject, own in by_subject.items():
         rows = subjects[subject]
         episodes[subject] = _episodes(own, times, rows)
         for episode in episodes[subject]:
@@ -72,7 +77,7 @@ def _clocks(log: Log, model: Model) -> dict[str, list[int]]:
             clock.append(report.time)
         return False
 
-    for _ in replay_of(log, model, note).events(log.batches):
+    for _ in replay_of(log.options, model, note).events(log.batches):
         pass
     if not clocks:
         why = [f" {each.envelope.origin}: {each.rejections[0].message}" for each in unusable if each.rejections]
@@ -100,6 +105,27 @@ def _by_subject(outcomes: Outcomes, model: Model, subjects: Collection[str]) -> 
             )
         found.setdefault(subject, []).append(outcome)
     return found
+
+
+def _between_episodes(episodes: list[Outcome], first: int, target: Variable, positive: str | None) -> list[Outcome]:
+    """One subject's episodes as changes of state. It is normal from its `first` report, and whenever none is on."""
+    normal = calm_state(target, positive)
+    if normal is None or (len(target.states) != 2 and any(each.state is None for each in episodes)):
+        raise LogError(
+            f"The episodes do not tell which of {listed(target.states)} they are in, or which holds between them. "
+            f"Give --positive STATE, or give each change of {target.name} as a row with a time."
+        )
+    changes, until = {first: Outcome("", None, normal, first)}, -FOREVER
+    for each in sorted(episodes, key=lambda each: each.time or 0):
+        assert each.time is not None and each.end is not None
+        if each.time <= until:  # they overlap
+            changes.pop(until, None)
+        if each.time <= first < each.end:
+            changes.pop(first, None)
+        changes[each.time] = each._replace(state=1 - normal if each.state is None else each.state)
+        if (until := max(until, each.end)) < FOREVER:
+            changes[until] = each._replace(state=normal, time=until)
+    return [*changes.values()]
 
 
 def _episodes(outcomes: list[Outcome], times: Integers, rows: range) -> list[Episode]:

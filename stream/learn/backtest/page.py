@@ -8,6 +8,7 @@ import numpy as np
 from stream.learn.backtest.evaluation import Evaluation
 from stream.learn.backtest.figures import EvaluationFigures, Figures
 from stream.learn.backtest.plots import calibration, timeline
+from stream.learn.backtest.rehearsal import Rehearsal, rehearsal_scope, rehearsal_tables
 from stream.learn.backtest.run import Backtest
 from stream.learn.backtest.tables import ALWAYS_NORMAL, MAINTAINED, PLAIN, legend, scope, tables, titled_evaluations
 from stream.learn.backtest.wording import Table, minute
@@ -23,20 +24,8 @@ def page(result: Backtest) -> str:
     evaluations = zip(
         titled_evaluations(figures).items(), filter(None, (result.recorded, result.with_faults)), strict=True
     )
-    return f"""<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Backtest of {escape(figures["model"])}</title>
-<style>{files(__package__).joinpath("page.css").read_text("utf-8")}</style>
-</head>
-<body>
-<header><h1>Backtest of {escape(figures["model"])}</h1>
-<p>{escape(scope(figures))}<br>{escape(legend(figures))}</p></header>
-{"".join(_section(title, evaluation, own, figures) for (title, own), evaluation in evaluations)}
-<footer>
+    sections = "".join(_section(title, evaluation, own, figures) for (title, own), evaluation in evaluations)
+    terms = f"""\
 <p>A <b>page</b> is one firing of an alert. It catches each episode of its state during which it is firing, and is
 <b>false</b> if there is none. <b>Warning</b> is how long before the episode's start it came, and <b>time left</b> is
 how long before its end; both are medians. <b>Firing wrongly</b> is the share of the time outside those episodes for
@@ -44,8 +33,34 @@ which the alert was firing.</p>
 <p>An <b>episode</b> is an unbroken run of rows in one state other than {escape(figures["normal"])}. It is detected when
 that state first becomes the likeliest. A <b>false alarm</b> is a run of such answers of which none is right.
 <b>Calibration error</b> is the mean gap between a belief and how often it came true. For it, the Brier score and the
-log loss, lower is better.</p>
-<p>Made by belief-stream from model {escape(figures["digest"])}.</p>
+log loss, lower is better.</p>"""
+    return _document(figures["model"], figures["digest"], [scope(figures), legend(figures)], sections, terms)
+
+
+def rehearsal_page(found: Rehearsal) -> str:
+    cards = "".join(_card(title, _table(table)) for title, table in rehearsal_tables(found).items())
+    terms = "<p>A <b>page</b> is one firing of an alert.</p>"
+    return _document(found["model"], found["digest"], [rehearsal_scope(found)], cards, terms)
+
+
+def _document(model: str, digest: str, lines: list[str], body: str, terms: str) -> str:
+    """`body` and `terms` are HTML, and the rest is text."""
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Backtest of {escape(model)}</title>
+<style>{files(__package__).joinpath("page.css").read_text("utf-8")}</style>
+</head>
+<body>
+<header><h1>Backtest of {escape(model)}</h1>
+<p>{"<br>".join(map(escape, lines))}</p></header>
+{body}
+<footer>
+{terms}
+<p>Made by belief-stream from model {escape(digest)}.</p>
 </footer>
 </body>
 </html>
@@ -110,10 +125,9 @@ def _revisions(evaluation: Evaluation) -> str:
             kept, (names[n - 1] for n in case.begins.cumsum()[[row for row, _ in kept]]), strict=True
         )
     ]
+    table = Table(["When", "Trigger", "Why"], rows, ends_in_prose=True)
     title = f"Revisions: {total:,}" + (f", of which the first {len(kept)}" if len(kept) < total else "")
-    return (
-        f'<details class="card"><summary>{title}</summary>{_table(Table(["When", "Trigger", "Why"], rows))}</details>'
-    )
+    return f'<details class="card"><summary>{title}</summary>{_table(table)}</details>'
 
 
 def _card(title: str, body: str) -> str:
@@ -128,4 +142,5 @@ def _table(table: Table) -> str:
     head = "".join(f"<th>{escape(heading)}</th>" for heading in table.headings)
     body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in table.rows)
     note = f'<p class="note">{escape(table.note)}</p>' if table.note else ""
-    return f'{note}<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    style = ' class="prose"' * table.ends_in_prose
+    return f'{note}<div class="scroll"><table{style}><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'

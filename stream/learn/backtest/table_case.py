@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stream.learn.backtest.case import WITHDRAWN, Case, Floats, episodes_of, normal_state, states_of
+from stream.learn.backtest.case import WITHDRAWN, Case, Floats, episodes_of, is_calm, normal_state, states_of
 from stream.learn.cleaning import holds, label_rows
 from stream.learn.timeline import Timeline
 from stream.logs import LogError
@@ -35,7 +35,7 @@ def case_of_table(model: Model, history: History, target: Variable, positive: st
         readings[name] = np.where(history.withdrawn.get(column, False), WITHDRAWN, values)[order]
     timeline = Timeline(history)
     lasts = holds(history, timeline)
-    labels = _encoded(history.frame[str(history.target)], target)[label_rows(history, timeline, lasts is not None)]
+    labels = _labels(history, model, target)[label_rows(history, timeline, lasts is not None)]
     truth = states_of(labels[order], target)
     if truth.max() < 0:
         raise LogError(f"No cell of {history.target} is one of its states, which are {listed(target.states)}.")
@@ -58,6 +58,19 @@ def reading_of(cell: str, variable: Variable) -> float:
     if variable.bins is None:
         return state
     return float((np.nextafter(min(variable.bins, default=0), -np.inf), *variable.bins)[state])
+
+
+def _labels(history: History, model: Model, target: Variable) -> Floats:
+    """A model of what is normal has never seen the label, so any of its words that is not calm means trouble."""
+    column = history.frame[str(history.target)]
+    if not model.normal or model.normal.variable != target.name or len(target.states) != 2:
+        return _encoded(column, target)
+    (codes, cells), normal = pd.factorize(column), target.states.index(model.normal.state)
+    calm = [is_calm(spelled(cell)) or spelled(cell) == model.normal.state for cell in cells]
+    if len(cells) > 1 and not any(calm):
+        raise LogError(f"{history.target} has {listed([*map(spelled, cells)])}. Write its normal rows as 0 or normal.")
+    labels: Floats = np.append(np.where(calm, normal, 1 - normal), np.nan)[codes]
+    return labels
 
 
 def _by_subject(history: History) -> tuple[NDArray[np.intp], dict[str, range]]:

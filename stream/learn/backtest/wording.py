@@ -13,6 +13,8 @@ class Table(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     note: str = ""
+    ends_in_prose: bool = False
+    """Whether the last column has sentences, which are not lined up as figures are."""
 
 
 def percent(share: float | None) -> str:
@@ -21,6 +23,10 @@ def percent(share: float | None) -> str:
 
 def number(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
+
+
+def rate(count: float | None) -> str:
+    return "-" if count is None else f"{count:.2g}" if count < 1 else f"{count:,.1f}"
 
 
 def duration(seconds: float | None) -> str:
@@ -32,6 +38,10 @@ def duration(seconds: float | None) -> str:
 
 def minute(time: str | None) -> str:
     return (time or "")[:16].replace("T", " ")
+
+
+def second(time: str) -> str:
+    return time[:19].replace("T", " ")
 
 
 def in_rows(seconds: float | None) -> str:

@@ -18,7 +18,7 @@ _STRETCHES = 10
 _SHRINKAGE = 1e-4
 _NOISE = 0.003
 """The least noise of a sensor, as a share of its spread. A live feed is seldom as precise as an export."""
-_STALE = 0.05
+_STALE = 0.07
 """The same for a summary, as a share of a step between readings. One that missed a reading is a little out."""
 _BAD_FOR = 9
 """A bad stretch lasts at least about half this many rows,"""
@@ -111,4 +111,4 @@ def _unseen(shares: Numbers) -> Numbers:
 
     Under a third, history has seen its level many times over. Above a half, it has had only a look or two.
     """
-    return np.minimum(8 * (shares / (1.05 - shares)) ** 3, 200)
+    return np.minimum(4 * (shares / (1.05 - shares)) ** 6, 200)

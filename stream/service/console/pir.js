@@ -159,6 +159,7 @@ export class PirPage {
           ${status?.firing.map((name) => badge("alarm", `${name} firing${status.no_data?.includes(name) ? ", no data" : ""}`))}
           ${status?.cause === "close" ? badge("", "closed") : null}
         </div>
+        ${status?.diagnosis ? html`<p class="problem">Since ${when(status.diagnosis.since)}: ${status.diagnosis.message}</p>` : null}
       </div>
       ${
         status &&
