@@ -109,7 +109,7 @@ class Evaluator:
     def inputs(self, chosen: Chosen, memory: Memory, index: int) -> Inputs:
         """An average is unknown once its last reading has expired, and while its subject is ignored."""
         values, trusts, places = [0.0] * len(self.places), [0.0] * len(self.places), self.places
-        start = self._start_of(index)
+        start, before = self._start_of(index), self._start_of(index - 1)
         for name, heard in chosen.items():
             if name in self._counters and heard.time < start:  # held over: the next rise will cover this step
                 continue
@@ -117,7 +117,9 @@ class Evaluator:
                 values[places[name]], trusts[places[name]] = amount, heard.trust
         for name, summary in self._summaries.items():
             trace, own = memory.get(name), chosen.get(summary.subject)
-            if trace and (summary.is_baseline or (trace.expires >= start and (own is None or own.trust))):
+            if trace is None or (summary.steady and (trace.count < summary.steady or trace.time < before)):
+                continue
+            if summary.is_baseline or (trace.expires >= start and (own is None or own.trust)):
                 values[places[name]], trusts[places[name]] = trace.value, 1.0
         return Inputs(tuple(values), tuple(trusts))
 
@@ -137,7 +139,8 @@ class Evaluator:
             if (heard := chosen.get(summary.subject)) is None:
                 continue
             if inputs.trust[place := self.places[heard.name]] and heard.time >= start:
-                old = memory[name] if inputs.trust[self.places[name]] else None
+                old = memory.get(name)
+                old = old if old and (summary.is_baseline or old.expires >= start) else None
                 after[name] = _summarised(old, inputs.values[place], heard, summary, self._turns[name])
             elif not (heard.trust or summary.is_baseline):
                 after.pop(name, None)
@@ -258,5 +261,6 @@ def _summarised(old: Trace | None, amount: float, heard: Heard, summary: Summary
         return Trace(amount, 1, heard.time, heard.expires)
     if summary.is_baseline and old.count >= summary.over:
         return old
-    count, change = min(old.count + 1, summary.over), amount - old.value
-    return Trace(old.value + (remainder(change, turn) if turn else change) / count, count, heard.time, heard.expires)
+    count, change = min(old.count + 1, max(summary.over, summary.steady)), amount - old.value
+    change = (remainder(change, turn) if turn else change) / min(count, summary.over)
+    return Trace(old.value + change, count, heard.time, heard.expires)

@@ -61,7 +61,7 @@ def _entry(variable: Variable, named: Mapping[str, Variable]) -> dict[str, Any]:
     entry: dict[str, Any] = {"states": variable.states, "bins": variable.bins}
     if summary := variable.summary:
         kind = "baseline" if summary.is_baseline else "average" if summary.over > 1 else "previous"
-        entry |= {kind: summary.subject, "over": kind != "previous" and summary.over}
+        entry |= {kind: summary.subject, "over": kind != "previous" and summary.over, "steady": summary.steady}
     entry |= {
         "limits": is_bounded and [each if isfinite(each) else None for each in variable.limits],
         "missing": [_code(each) for each in variable.missing],

@@ -87,6 +87,8 @@ class VariableEntry(Section):
     """The same, for the mean of its first readings."""
     over: Annotated[int, Field(ge=1)] | None = None
     """How many readings go into the average or the baseline."""
+    steady: Annotated[int, Field(ge=1)] | None = None
+    """With `previous` or `average`: it counts only after this many readings, and only in a step that follows one."""
 
     @property
     def is_numeric(self) -> bool:

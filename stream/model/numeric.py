@@ -10,7 +10,7 @@ from stream.model.variable import Gaussian, Summary, Variable
 
 _PARENT = "a number, or a variable with a table"
 _KEYS = {"parents", "mean", "sd", "slopes", "angle", "counter", "fresh", "limits", "missing"}
-_SUMMARY_KEYS = {"parents", "mean", "sd", "slopes", "previous", "average", "baseline", "over"}
+_SUMMARY_KEYS = {"parents", "mean", "sd", "slopes", "previous", "average", "baseline", "over", "steady"}
 
 
 def read_numbers(
@@ -64,4 +64,6 @@ def _summary(name: str, entry: VariableEntry, kinds: list[str], subject: str, at
         raise at.error(f"{name} has both `{kinds[0]}` and `{kinds[1]}`. Make a variable of each.")
     if (entry.over is None) != (kinds == ["previous"]):
         raise at.error("`average` and `baseline` need `over`, a number of readings, and `previous` takes none.")
-    return Summary(subject, entry.over or 1, is_baseline=kinds == ["baseline"])
+    if entry.steady and kinds == ["baseline"]:
+        raise (at / "steady").error("`steady` goes with `previous` or `average`.")
+    return Summary(subject, entry.over or 1, kinds == ["baseline"], entry.steady or 0)

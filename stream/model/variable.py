@@ -42,6 +42,8 @@ class Summary:
     over: int
     is_baseline: bool
     """A baseline is the mean of the first `over` readings. Otherwise it is a moving average of the latest."""
+    steady: int = 0
+    """If not 0, it is known only after so many readings, and only in a step that follows one."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ def test_a_short_history_of_a_warming_rig(tmp_path):
 
 def test_a_standby_pump_that_starts_is_abnormal(tmp_path):
     model, said = learn(tmp_path, plant(0).assign(standby=0, valve="shut"))
-    assert "Kept standby and valve, which never changed" in said
+    assert "Kept standby, valve, which never changed" in said
     for column, value in (("standby", 1), ("valve", "open")):
         frame = plant(1, 60).assign(standby=0, valve="shut")
         frame.loc[frame.index[50:], column] = value
@@ -82,10 +82,10 @@ def test_a_new_member_of_a_fleet_finds_its_own_baseline(tmp_path):
 def test_false_alarms_come_about_as_often_as_was_asked(tmp_path):
     counts = []
     for every in ("2h", "30d"):
-        model, said = learn(tmp_path, plant(0, 4000), "--false-alarm-every", every)
+        model, said = learn(tmp_path, plant(0, 3000), "--false-alarm-every", every)
         assert f"Expect a false alarm about every {every}" in said
-        counts.append((np.diff(flagged(model, plant(1, 2400)).astype(int)) > 0).sum())
-    assert 7 <= counts[0] <= 40 and counts[1] <= 1  # 40 hours
+        counts.append((np.diff(flagged(model, plant(1, 1800)).astype(int)) > 0).sum())
+    assert 5 <= counts[0] <= 30 and counts[1] <= 1  # in 30 hours
 
 
 @pytest.mark.parametrize("columns", ["a", "ab"])

@@ -31,7 +31,11 @@ class Structure(NamedTuple):
     """At most, in each state of the label."""
     has_modes: bool = False
     has_previous: bool = False
-    """Whether each sensor's last reading is a summary too, beside its average."""
+    """Whether each sensor's last reading is a summary too, beside its average.
+
+    The two together give its slope, but only if neither is stale or newly begun. So those of a sensor that is read in
+    nearly every step are `steady`.
+    """
 
 
 class Design(NamedTuple):
@@ -113,8 +117,8 @@ class Layout:
         for summary in self.summaries:
             word = "baseline" if summary.is_baseline else "average" if summary.over > 1 else "before"
             members += [
-                (new_name(f"{name} {word}"), Gaussian(summary=replace(summary, subject=name)))
-                for name in self.rows.names
+                (new_name(f"{name} {word}"), Gaussian(summary=replace(summary, subject=name, steady=steady)))
+                for name, steady in zip(self.rows.names, self._steady(summary), strict=True)
             ]
         names, shape = tuple(each.name for each in parents), [len(each.states) for each in parents]
         return [
@@ -131,10 +135,20 @@ class Layout:
                 some = own[start : start + _ROWS_AT_ONCE]
                 yield some, values[:, some], trust
 
+    def _steady(self, summary: Summary) -> list[int]:
+        """For each number."""
+        if summary.is_baseline or not self.structure.has_previous:
+            return [0] * len(self.rows.names)
+        is_regular = self.rows.unsteady(1).mean(axis=1) < 0.25
+        return [int(each) * (1 if summary.over == 1 else 2 * summary.over) for each in is_regular]
+
     @cached_property
     def _patterns(self) -> tuple[Codes, list[Trust], Numbers]:
         """In a row whose pattern of gaps is rare, they are filled from the latest readings, which is near enough."""
         known = ~np.isnan(self.values)
+        for own, summary in zip(np.split(known, 1 + len(self.summaries))[1:], self.summaries, strict=True):
+            if any(steady := self._steady(summary)):
+                own &= ~(self.rows.unsteady(max(steady)) & (np.array(steady)[:, None] > 0))
         keys = [each.tobytes() for each in np.ascontiguousarray(known.T)]
         common = [bytes([1] * len(known)), *(key for key, _ in Counter(keys).most_common(_PATTERNS))]
         places = {key: place for place, key in enumerate(common)}

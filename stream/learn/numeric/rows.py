@@ -60,6 +60,13 @@ class Rows:
                 average[read] = restarted_average(values[read], starts, over)
         return np.where(self.expired, np.nan, self._as_of_the_row_before(averages))
 
+    def unsteady(self, readings: int) -> Flags:
+        """By number and row: where it was not read in the step before, or has had fewer than so many readings."""
+        read = ~np.isnan(self.values)
+        earlier = read.cumsum(axis=1) - read
+        earlier -= np.maximum.accumulate(np.where(self.expired, earlier, 0), axis=1)
+        return np.asarray((earlier < readings) | ~np.roll(read, 1, axis=1) | (self.waits != 1))
+
     def baselines(self, over: int) -> Numbers:
         frame = pd.DataFrame(self.values.T)
         counts = frame.notna().groupby(self.subjects).cumsum()
