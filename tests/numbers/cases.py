@@ -96,6 +96,7 @@ def _model(random, stepped):
         members = []
         for kind in random.sample(SUMMARIES, random.randint(0, 3) if stepped else 0):
             subject, over = random.choice(group), {} if kind == "previous" else {"over": random.randint(2, 3)}
+            over |= {"steady": random.randint(1, 4)} if kind != "baseline" and random.random() < 0.3 else {}
             variables[f"{kind} {subject}"] = _number(random, []) | {kind: subject} | over
             members.append(f"{kind} {subject}")
         for name in group:

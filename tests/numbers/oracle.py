@@ -250,14 +250,16 @@ class Oracle:
 
     def _summary(self, entry, step):
         kind, over = kind_of(entry), entry.get("over", 1)
-        subject, amounts, expiry = entry[kind], [], inf
+        subject, amounts, expiry, latest = entry[kind], [], inf, None
         for each in range(self.steps[0], step + 1):
             is_ignored = self._standing(subject, each) and not self._counted(subject, each)
             if kind != "baseline" and (is_ignored or expiry < each * self.length):
                 amounts = []
             if each < step and (reading := self._made_in(subject, each)) and subject in self.known(each):
-                amounts, expiry = [*amounts, self.known(each)[subject]], self._expiry(reading)
+                amounts, expiry, latest = [*amounts, self.known(each)[subject]], self._expiry(reading), each
         if not amounts:
+            return None
+        if "steady" in entry and (len(amounts) < entry["steady"] or latest != step - 1):
             return None
         value = np.mean(amounts[:over])
         for amount in () if kind == "baseline" else amounts[over:]:

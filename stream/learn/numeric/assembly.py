@@ -79,11 +79,16 @@ class Assembly:
         return checks
 
     def _short_of_the_events(self, values: Numbers) -> list[float | None]:
-        """Further from the usual state than another state takes it, a reading may be the worst event yet."""
+        """Further from the usual state than another state takes it, a reading may be the worst event yet.
+
+        A state that leaves it within its usual range does not take it anywhere.
+        """
         known = ~np.isnan(values) & (self._rows.label.codes >= 0)
-        by_state = pd.Series(values[known]).groupby(self._rows.label.codes[known]).agg(["median", "size"])
-        levels, usual = by_state["median"], by_state["median"].iloc[int(by_state["size"].argmax())]
-        return [None if each == usual else float(each) for each in (levels.min(), levels.max())]
+        values, states = values[known], self._rows.label.codes[known]
+        levels = pd.Series(values).groupby(states).median()
+        low, high = np.quantile(values[states == np.bincount(states).argmax()], [0.05, 0.95])
+        lowest, highest = (float(f"{each:.6g}") for each in (levels.min(), levels.max()))
+        return [lowest if levels.min() < low else None, highest if levels.max() > high else None]
 
     def _label_and_stage(self) -> list[Variable]:
         """The label is itself the hidden variable, unless it has stages or the model is often wrong about it."""
