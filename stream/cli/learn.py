@@ -45,7 +45,7 @@ def _fit(logs: Sequence[Path], target: str | None, output: Path, options: LogOpt
     with ProgressBar("Learning") as bar:
         history = read_history(logs, options, target=_required(target))
         fitted, rows = fit(history, bar.update), counted(len(history.times), "row")
-    content, matrices = document(fitted, options.subject_column, beside.name)
+    content, matrices = document(fitted, options.subject_column, beside.name, history.log)
     if output.suffix.lower() == ".json":
         text = as_json(content, indent=2) + "\n"
     else:

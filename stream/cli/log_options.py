@@ -1,47 +1,60 @@
 """The options of every command that reads logs."""
 
+import csv
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import fields
-from datetime import datetime, tzinfo
 from functools import wraps
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
 
 import click
 
 from stream.cli.failure import CannotStart
 from stream.cli.terminal import Notices, harmless
 from stream.logs import LogError, LogOptions
-from stream.messages.spelling import hint
+from stream.messages.table_options import MARKS, check_encoding, check_time_format, parse_zone
+from stream.messages.times import parse_duration
 
 Command = Callable[..., Any]
+Callback = Callable[[click.Context, click.Parameter, str | None], Any]
 
 
-def read_zone(context: click.Context, option: click.Parameter, name: str | None) -> tzinfo | None:
-    if name is None:
-        return None
-    try:
-        return datetime.strptime(name, "%z").tzinfo if name[:1] in "+-Z" else ZoneInfo(name)
-    except (ValueError, KeyError, OSError):
-        zones = {zone.lower(): zone for zone in available_timezones()}
-        if name.lower() in zones:
-            return ZoneInfo(zones[name.lower()])
-        advice = hint(name, zones.values()) or " Write it like Europe/Paris, UTC or +05:30."
-        raise click.BadParameter(f"{name!r} is not a time zone.{advice}") from None
+def _checked(parse: Callable[[str], Any]) -> Callback:
+    def check(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+        try:
+            return None if text is None else parse(text)
+        except ValueError as error:
+            raise click.BadParameter(f"{error}.") from None
+
+    return check
 
 
-def _encoding(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
-    try:
-        "a".encode(name or "utf-8")
-    except (LookupError, UnicodeError):
-        raise click.BadParameter(f"{name!r} is not an encoding; write it like cp1252 or shift-jis.") from None
-    return name
+def _interval(text: str) -> int:
+    if not (interval := parse_duration(text)):
+        raise ValueError("it must be longer than 0")
+    return interval
 
 
-def _names(*counts: int) -> Callable[[click.Context, click.Parameter, str | None], tuple[str, ...]]:
+def _columns(text: str) -> tuple[str, ...]:
+    """`s1..3` is short for s1,s2,s3."""
+    names: list[str] = []
+    for name in _split(text):
+        if run := re.fullmatch(r"(.*?)(\d{1,4})\.\.(\d{1,4})", name):
+            names += [f"{run[1]}{number:0{len(run[2])}}" for number in range(int(run[2]), int(run[3]) + 1)]
+        else:
+            names.append(name)
+    return tuple(names)
+
+
+def _split(text: str) -> tuple[str, ...]:
+    """A name that has a comma is put in double quotes."""
+    return tuple(name.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for name in row)
+
+
+def _names(*counts: int) -> Callback:
     def split(context: click.Context, option: click.Parameter, text: str | None) -> tuple[str, ...]:
-        names = tuple(name.strip() for name in text.split(",")) if text else ()
+        names = _split(text or "")
         if names and counts and len(names) not in counts:
             raise click.BadParameter(f"write it as {option.metavar}.")
         return names
@@ -49,12 +62,39 @@ def _names(*counts: int) -> Callable[[click.Context, click.Parameter, str | None
     return split
 
 
+read_zone = _checked(parse_zone)
+date_order_option = click.option(
+    "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Of dates such as 01/02/2024 or 21.04.08."
+)
 _OPTIONS = [
     click.option("--timezone", metavar="ZONE", callback=read_zone, help="Of times that name none.  [default: UTC]"),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Of dates such as 01/02/2024."),
+    date_order_option,
     click.option(
-        "--time-column", metavar="NAME|DATE,TIME", callback=_names(1, 2), help="The column that holds each row's time."
+        "--time-column",
+        metavar="NAME[,NAME...]",
+        callback=_names(1, 2, 3, 4, 5, 6),
+        help="The column of each row's time, or of its parts from the date or year down.",
     ),
+    click.option(
+        "--time-format",
+        metavar="FORMAT",
+        callback=_checked(check_time_format),
+        help="Of a table's times, such as '%d%m%Y %H%M', if they are not read without it.",
+    ),
+    click.option(
+        "--interval",
+        metavar="DURATION",
+        callback=_checked(_interval),
+        help="Between rows that have no time, or of one count of a --time-column that is a counter.",
+    ),
+    click.option(
+        "--columns",
+        metavar="A,B,C1..9",
+        callback=lambda context, option, text: _columns(text or ""),
+        help="The names of the columns of a table that has no header.",
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet to read, if a workbook has several tables."),
+    click.option("--source-column", metavar="NAME", help="The column that says who made a row's readings."),
     click.option("--subject-column", metavar="NAME", help="The column that says what a row is about: one PIR each."),
     click.option(
         "--long",
@@ -66,12 +106,15 @@ _OPTIONS = [
     click.option("--skip-column", metavar="NAME", multiple=True, help="A column or tag to leave out. May be repeated."),
     click.option(
         "--decimal",
-        type=click.Choice(["point", "comma"]),
-        callback=lambda context, option, mark: {"point": ".", "comma": ","}.get(mark),
+        type=click.Choice([*MARKS]),
+        callback=lambda context, option, mark: MARKS.get(mark),
         help="The decimal mark, for numbers such as 1,234.",
     ),
     click.option(
-        "--encoding", metavar="NAME", callback=_encoding, help="Of a log that is not Unicode, such as cp1252."
+        "--encoding",
+        metavar="NAME",
+        callback=_checked(check_encoding),
+        help="Of a log that is not Unicode, such as cp1252.",
     ),
 ]
 

@@ -12,7 +12,7 @@ from stream.cli.collector import collect_rarely
 from stream.cli.event_options import run_option, watch_option
 from stream.cli.kafka_options import kafka_options
 from stream.cli.listening import listening_options, serve_on_file
-from stream.cli.log_options import read_zone
+from stream.cli.log_options import date_order_option, read_zone
 from stream.cli.terminal import say_if_compiling
 from stream.messages.times import SECOND, parse_duration
 from stream.model import load_models
@@ -74,6 +74,7 @@ def _urls(context: click.Context, option: click.Parameter, urls: tuple[str, ...]
 @click.option(
     "--timezone", "zone", metavar="ZONE", callback=read_zone, help="Of times that name none.  [default: rejected]"
 )
+@date_order_option
 @kafka_options
 @listening_options
 def command(

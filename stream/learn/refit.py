@@ -21,7 +21,7 @@ from stream.learn.splice import Keys, spliced
 from stream.learn.tables import count, estimate
 from stream.learn.timeline import Timeline
 from stream.learn.writing import as_yaml, nested
-from stream.logs import LogError
+from stream.logs import LogError, LogOptions
 from stream.logs.cells import spelled
 from stream.logs.history import History
 from stream.messages.spelling import fold, listed
@@ -124,7 +124,9 @@ def refit(structure: Structure, history: History, network_name: str, folder: Pat
         logger.warning("%s", reason)
 
     imported = [fitted.pop(each.name, each) for each in structure.imported]
-    changes = _tables(fitted, model) | _amounts(numbers, model) | _correlations(structure, folder)
+    changes = (
+        _tables(fitted, model) | _amounts(numbers, model) | _correlations(structure, folder) | _log(history, model)
+    )
     if imported:
         changes["network",] = network_name
     if model.target is None:
@@ -135,6 +137,12 @@ def refit(structure: Structure, history: History, network_name: str, folder: Pat
         text = spliced(structure.text, model.place.file, changes)
     kept = [name for name in model.network if name not in rows]
     return Refitted(text, write_bif(imported, model.name) if imported else None, rows | number_rows, kept)
+
+
+def _log(history: History, model: Model) -> dict[Keys, object]:
+    """The options that history was read with, if the model does not have them already."""
+    is_new = history.log and history.log != LogOptions().completed_by([model]).as_section()
+    return {("log",): {**history.log}} if is_new else {}
 
 
 def _fit_numbers(

@@ -32,10 +32,12 @@ class _OneLine(dict[str, Any]):
     """A map that is written on one line."""
 
 
-def document(fitted: Fitted, subject_column: str | None, beside: str) -> tuple[dict[str, Any], str | None]:
+def document(
+    fitted: Fitted, subject_column: str | None, beside: str, log: Mapping[str, Any]
+) -> tuple[dict[str, Any], str | None]:
     """The model file's content, and the text of the file `beside` it, if its correlations need one."""
     named, label = {variable.name: variable for variable in fitted.variables}, fitted.variables[0].name
-    content: dict[str, Any] = {"target": label, "watch": [label], "subject_column": subject_column}
+    content: dict[str, Any] = {"target": label, "watch": [label], "subject_column": subject_column, "log": {**log}}
     if fitted.pace:
         content |= {
             "step": format_duration(fitted.pace.step),

@@ -6,10 +6,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from stream.logs.csv_grid import read_csv
-from stream.logs.files import LogFile, Paths, is_parquet, log_files, read_blocks
+from stream.logs.files import LogFile, Paths, is_parquet, is_workbook, log_files, read_blocks
 from stream.logs.grid import BadRow
 from stream.logs.json_log import is_json, read_json
 from stream.logs.options import LogOptions
+from stream.logs.row_times import RowCounts
 from stream.logs.table import Table, read_grid
 from stream.logs.table_reports import TableReports
 from stream.messages.reports import Row
@@ -35,10 +36,11 @@ def read_logs(
 ) -> Iterator[Batch]:
     """The logs' reports, in the order written, as soon as they arrive. `-` is standard input. Raises LogError.
 
-    A table needs its `model`, to have its label held back and its subjects named.
+    A table needs its `model`, to have its label held back and its subjects named. One that is laid out newest first,
+    or tag by tag, is held in memory and sorted.
     """
     models = [model] if isinstance(model, Model) else model or []
-    options = options or LogOptions()
+    options = (options or LogOptions()).completed_by(models)
     batches = _batches(log_files(paths), models, options)
     return _joined(batches) if options.sort else batches
 
@@ -55,21 +57,22 @@ def _joined(batches: Iterator[Batch]) -> Iterator[Batch]:
 def _batches(files: list[LogFile], models: Sequence[Model], options: LogOptions) -> Iterator[Batch]:
     sizes = [file.size for file in files if file.size is not None]
     total, before = sum(sizes) if len(sizes) == len(files) else None, 0
+    counts = RowCounts()
     for file in files:
         with file.open() as stream:
-            for reports, faults in _read(file, stream, models, options):
+            for reports, faults in _read(file, stream, models, options, counts):
                 if reports:
                     yield Batch(reports, faults, before + (stream.tell() if file.size else 0), total)
         before += file.size or 0
 
 
 def _read(
-    file: LogFile, stream: BufferedReader, models: Sequence[Model], options: LogOptions
+    file: LogFile, stream: BufferedReader, models: Sequence[Model], options: LogOptions, counts: RowCounts
 ) -> Iterator[tuple[Reports, dict[str, str]]]:
-    if is_parquet(stream):
+    if is_parquet(stream) or is_workbook(stream):
         grid = read_grid(file, stream, options)
     else:
-        blocks, head = read_blocks(stream, options.encoding), b""
+        blocks, head = read_blocks(stream, options), b""
         for block in blocks:
             head += block
             if head.strip() not in (b"", b"{", b"[") or len(head) > len(block) + 4096:
@@ -77,10 +80,10 @@ def _read(
         if is_json(file, head):
             yield from ((reports, {}) for reports in read_json(file.name, head, blocks))
             return
-        grid = read_csv(file, chain([head], blocks))
+        grid = read_csv(file, chain([head], blocks), options)
     if not grid.names:
         return
-    table = Table(file, grid, options, models)
+    table = Table(file, grid, options, models, counts=counts)
     for run in () if table.is_empty else TableReports(table, models, options):
         yield (
             [(f"{file.name}:{line}", row.text.encode() if isinstance(row, BadRow) else row) for line, row in run],

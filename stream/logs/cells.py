@@ -48,6 +48,13 @@ def is_missing(text: str) -> bool:
     return text.lower() in _MISSING
 
 
+def are_measurements(cells: Sequence[Value]) -> bool:
+    """Whole numbers may be the names of subjects or tags, or codes. Negative numbers and fractions are not names."""
+    return all(isinstance(cell, float) for cell in cells) and any(
+        isinstance(cell, float) and (cell < 0 or not cell.is_integer()) for cell in cells
+    )
+
+
 def decimal_marks(cells: Iterable[str]) -> list[str]:
     """The decimal mark of each number that shows it: the comma of 1,5 or 1.031,5, but nothing for 1,234."""
     marked = (cell.strip() for cell in cells if "." in cell or "," in cell)

@@ -14,7 +14,7 @@ from io import BufferedReader
 from pathlib import Path
 from typing import NamedTuple
 
-from stream.logs.options import LogError
+from stream.logs.options import LogError, LogOptions
 from stream.messages.reports import MAX_BYTES
 
 REPORT_LIMIT = MAX_BYTES
@@ -70,14 +70,27 @@ def is_parquet(stream: BufferedReader) -> bool:
     return stream.peek(5).startswith(b"PAR1\x15")
 
 
-def read_blocks(stream: BufferedReader, encoding: str | None) -> Iterator[bytes]:
+def is_workbook(stream: BufferedReader) -> bool:
+    """Whether it is a zip archive, as .xlsx and .ods are, or has the container of .xls."""
+    return stream.peek(4).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def read_blocks(stream: BufferedReader, options: LogOptions) -> Iterator[bytes]:
     """Blocks of UTF-8, each as soon as it arrives. A byte-order mark is dropped, and plain UTF-8 is not validated."""
     unpacked = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream
-    encoding = encoding or json.detect_encoding(unpacked.peek(4))
+    encoding, head = options.encoding, unpacked.peek(4)
+    if not encoding or ("encoding" in options.remembered and _is_unicode(head)):
+        encoding = json.detect_encoding(head)
     blocks = iter(lambda: unpacked.read1(BLOCK), b"")
     if encoding == "utf-8":
         return blocks
     return (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
+
+
+def _is_unicode(head: bytes) -> bool:
+    """Whether the text shows it: by a byte-order mark, or by letters beyond ASCII that are valid UTF-8."""
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
+    return json.detect_encoding(head) != "utf-8" or not (text.isascii() or "\ufffd" in text)
 
 
 def read_lines(blocks: Iterable[bytes]) -> Iterator[Lines]:

@@ -1,6 +1,7 @@
 """A table as its file holds it: named columns of text, a run of rows at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 
@@ -19,6 +20,29 @@ class Cells(NamedTuple):
     columns: Sequence[Sequence[str]]
     faults: list[BadRow]
     """Rows that could not be split into cells. They are not in `lines` or `columns`."""
+
+
+class Rows(NamedTuple):
+    """A run of rows that have been given their times."""
+
+    lines: Sequence[int]
+    times: Sequence[int]
+    """Empty if the table has none."""
+    columns: Sequence[Sequence[str]]
+    faults: list[BadRow]
+    flagged: Mapping[int, str] = {}
+    """In a long table, the quality of each row whose quality is not good, by the row's place."""
+
+    def taken(self, places: Sequence[int]) -> "Rows":
+        """Only those rows, with no faults and no flags."""
+        columns = [[*map(column.__getitem__, places)] for column in self.columns]
+        return Rows([self.lines[n] for n in places], self.times and [self.times[n] for n in places], columns, [])
+
+    @staticmethod
+    def joined(runs: Sequence["Rows"]) -> "Rows":
+        """Their rows as one run, with no faults and no flags."""
+        columns = [[*chain(*pieces)] for pieces in zip(*(run.columns for run in runs), strict=True)]
+        return Rows([n for run in runs for n in run.lines], [time for run in runs for time in run.times], columns, [])
 
 
 class Grid(NamedTuple):

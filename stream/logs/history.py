@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from stream.logs.cells import Value
 from stream.logs.files import LogFile, Paths, log_files
+from stream.logs.grid import Rows
 from stream.logs.history_column import HistoryColumn
 from stream.logs.layout import column_named
 from stream.logs.options import LogError, LogOptions
-from stream.logs.table import Rows, Table, read_grid
+from stream.logs.row_times import RowCounts
+from stream.logs.table import Table, read_grid
 from stream.messages.spelling import fold
 from stream.messages.times import SECOND
 from stream.model.model import Model
@@ -43,6 +45,8 @@ class History:
     and whatever a model's `limits` and `missing` rule out."""
     errors: Mapping[str, list[str]] = field(default_factory=dict)
     """For each numeric column that has any, the words that were left out of it, commonest first."""
+    log: Mapping[str, Any] = field(default_factory=dict)
+    """How it was read, as the `log` section of a model that is to read more tables like it."""
 
     def sent(self, name: str) -> NDArray[np.bool_]:
         """The rows in which a column has a reading, or says that it has none."""
@@ -61,9 +65,8 @@ class History:
 def read_history(
     paths: Paths, options: LogOptions | None = None, model: Model | None = None, target: str | None = None
 ) -> History:
-    """Read CSV or Parquet, wide or long. Rows that cannot be read are left out, with a warning. Raises LogError."""
-    options = options or LogOptions()
-    gathered = _Gathered(replace(options, timezone=options.timezone or UTC), model, target)
+    """Read tables, wide or long. Rows that cannot be read are left out, with a warning. Raises LogError."""
+    gathered = _Gathered((options or LogOptions()).completed_by([model] if model else []), model, target)
     files = log_files(paths)
     for file in files:
         gathered.read(file)
@@ -78,25 +81,31 @@ class _Gathered:
         self._subjects = HistoryColumn()
         self._times: list[NDArray[np.int64]] = []
         self._rows = 0
+        self._counts = RowCounts()
+        self._date_order = options.date_order
         self._shape: tuple[bool, bool, bool] | None = None  # timed, long, with subjects
 
     def read(self, file: LogFile) -> None:
         with file.open() as stream:
             if stream.peek(1).startswith((b"{", b"[{", b"[\n")):
-                raise LogError(f"{file.name} is JSON; history must be a table, in CSV or Parquet.")
-            table = Table(file, read_grid(file, stream, self._options), self._options, self._models, self._target)
+                raise LogError(f"{file.name} is JSON; history must be a table, in CSV, Parquet or a workbook.")
+            grid = read_grid(file, stream, self._options)
+            table = Table(file, grid, self._options, self._models, self._target, self._counts, warns_of_zone=False)
             roles = table.layout.roles
             subject = roles.get("subject", roles.get("pir"))
-            shape = (bool(table.layout.time), "tag" in roles, subject is not None)
+            shape = (table.is_timed, "tag" in roles, subject is not None)
             if self._rows and shape != self._shape and not table.is_empty:
                 raise LogError(f"{file.name} has other time, subject or tag columns than the table before it.")
             if shape[1] and not shape[0]:
-                raise LogError(f"{file.name} has a row per value, but no time column; name it with --time-column.")
+                raise LogError(
+                    f"{file.name} has a row per value, but no time column; give --time-column or --interval."
+                )
             faults, first = 0, None
             for rows in table:
                 self._shape = shape
                 self._add(table, rows, subject)
                 faults, first = faults + len(rows.faults), first or min(rows.faults, default=None)
+            self._date_order = table.date_order or self._date_order
             if first:
                 more = f", and so are {faults - 1:,} more" if faults > 1 else ""
                 logger.warning("%s:%d is left out%s. %s", file.name, first.line, more, first.why)
@@ -104,7 +113,7 @@ class _Gathered:
     def _add(self, table: Table, rows: Rows, subject: int | None) -> None:
         numbers = np.arange(self._rows, self._rows + len(rows.lines))
         self._rows += len(numbers)
-        self._times.append(np.array(rows.times, np.int64) if table.layout.time else numbers * SECOND)
+        self._times.append(np.array(rows.times, np.int64) if table.is_timed else numbers * SECOND)
         if subject is not None:
             self._subjects.add(numbers, [cell.strip() for cell in rows.columns[subject]])
         for name, places, values in self._values(table, rows):
@@ -146,7 +155,10 @@ class _Gathered:
         withdrawn = {key: each.withdrawn for key, each in columns.items() if each.withdrawn.any()}
         errors = {key: each.errors for key, each in columns.items() if each.errors}
         subjects = None if subjects is None else subjects[kept]
-        return History(frame, times[kept], subjects, target, timed, long, withdrawn, errors)
+        # A variable that was left out of this history is still to be read from other tables.
+        skipped = tuple(each for each in self._options.skip_column if fold(each) not in variables)
+        log = replace(self._options, date_order=self._date_order, skip_column=skipped).as_section()
+        return History(frame, times[kept], subjects, target, timed, long, withdrawn, errors, log)
 
 
 def _too_large(name: str) -> LogError:

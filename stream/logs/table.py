@@ -2,40 +2,31 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from io import BufferedReader
-from itertools import chain, compress, islice
-from typing import NamedTuple, TypeVar
+from itertools import chain, islice
+from typing import TypeVar
 
-from stream.logs.cells import Value, decimal_marks, read_column, reads_two_ways
+from stream.logs.cells import Value, decimal_marks, is_missing, read_column, reads_two_ways
 from stream.logs.csv_grid import read_csv
-from stream.logs.files import LogFile, is_parquet, read_blocks
-from stream.logs.grid import BadRow, Cells, Grid
-from stream.logs.layout import find_layout, kind_of
+from stream.logs.files import LogFile, is_parquet, is_workbook, read_blocks
+from stream.logs.grid import Cells, Grid, Rows
+from stream.logs.kinds import DATED, TEXT, commonest_kind, kind_of
+from stream.logs.layout import find_layout, fitted_to
 from stream.logs.options import LogError, LogOptions
-from stream.logs.time_cells import is_day_count, time_texts
-from stream.logs.timestamps import Timestamps
-from stream.messages.quality import has_zero, is_good, meanings_of_zero
-from stream.messages.spelling import fold, listed
-from stream.messages.times import AmbiguousDate, date_orders, parse_time
+from stream.logs.qualities import Qualities
+from stream.logs.repeated_hour import with_repeated_hours
+from stream.logs.row_times import CountedTimes, RowCounts, RowTimes, WrittenTimes, dates_speller, interval_of, timed
+from stream.messages.quality import has_zero, meanings_of_zero
+from stream.messages.spelling import fold
+from stream.messages.times import DateOrder
 from stream.model.model import Model
 
 logger = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
 _SAMPLE = 50  # rows used to work out what each column holds
-_NO_READING = "unavailable"
-
-
-class Rows(NamedTuple):
-    lines: Sequence[int]
-    times: Sequence[int]
-    """Empty if the table has no time column."""
-    columns: Sequence[Sequence[str]]
-    faults: list[BadRow]
-    flagged: Mapping[int, str] = {}
-    """In a long table, the quality of each row whose quality is not good, by the row's place."""
+_MOST_UNIT_ROWS = 4
 
 
 def read_grid(file: LogFile, stream: BufferedReader, options: LogOptions) -> Grid:
@@ -43,43 +34,59 @@ def read_grid(file: LogFile, stream: BufferedReader, options: LogOptions) -> Gri
         from stream.logs.parquet_grid import read_parquet  # pyarrow is slow to import
 
         return read_parquet(file.name, stream)
-    return read_csv(file, read_blocks(stream, options.encoding))
+    if is_workbook(stream):
+        from stream.logs.workbook import read_workbook
+
+        return read_csv(file, read_workbook(file.name, stream, options), options, "\t")
+    return read_csv(file, read_blocks(stream, options), options)
 
 
 class Table:
     def __init__(
-        self, file: LogFile, grid: Grid, options: LogOptions, models: Sequence[Model], label: str | None = None
+        self,
+        file: LogFile,
+        grid: Grid,
+        options: LogOptions,
+        models: Sequence[Model],
+        label: str | None = None,
+        counts: RowCounts | None = None,
+        warns_of_zone: bool = True,
     ) -> None:
         variables = {fold(name): variable for model in models for name, variable in model.variables.items()}
         self.file, self.names = file, grid.names
-        self._options, self._variables, self._delimiter = options, variables, grid.delimiter
-        top = _top(grid.runs)
+        self._options = options = fitted_to(grid.names, models, options)
+        self._variables, self._delimiter = variables, grid.delimiter
+        units, top = _top(grid.runs, _SAMPLE if file.size else 1)
         self._runs = chain(top, grid.runs)
         self.is_empty = not top
-        sample = [column[:_SAMPLE] for column in top[-1].columns] if top else [[] for _ in grid.names]
-        stated = {fold(model.subject_column) for model in models if model.subject_column}
-        if subject := options.subject_column or next((name for name in grid.names if fold(name) in stated), None):
-            options = replace(options, subject_column=subject)
+        sample = [[*islice(chain(*(run.columns[n] for run in top)), _SAMPLE)] for n in range(len(grid.names))]
         self.layout = find_layout(file.name, grid.names, sample, models, label, options)
-        self._zone, self._order = options.clock(), options.date_order
-        self._day_count = is_day_count([sample[place] for place in self.layout.time])
-        if self._day_count:
-            logger.warning("%s: its times are read as a spreadsheet's count of days.", file.name)
-        self._mark = options.decimal or (None if grid.delimiter else ".")
-        self._zero: str | None = None
+        self._times = self._find_times(sample, units, RowCounts() if counts is None else counts, warns_of_zone)
+        self._qualities = Qualities(self.layout.flags, options.good_quality, "tag" in self.layout.roles)
+        given = None if "decimal" in options.remembered else options.decimal
+        self._mark = given or (None if grid.delimiter else ".")
         self._scanned: set[str] = set()
-        self._bad_qualities = Counter[str]()
+
+    @property
+    def is_timed(self) -> bool:
+        return self._times is not None
+
+    @property
+    def date_order(self) -> DateOrder | None:
+        """That of the dates read so far, if it played a part."""
+        return self._times.order if isinstance(self._times, WrittenTimes) else None
 
     def __iter__(self) -> Iterator[Rows]:
-        for cells in self._runs:
-            self._settle(cells)
-            rows = self._timed(cells) if self.layout.time else Rows(cells.lines, [], cells.columns, cells.faults)
-            yield self._withdrawn(rows)
-        if bad := self._bad_qualities:
-            logger.warning(
-                "%s: %s values of bad quality (%s) mean no reading. If any are good, give --good-quality.",
-                *(self.file.name, f"{bad.total():,}", listed([repr(quality) for quality, _ in bad.most_common()], 5)),
-            )
+        runs: Iterator[Rows] = map(self._timed, self._runs)
+        if isinstance(self._times, WrittenTimes):
+            runs = with_repeated_hours(runs, self._times.clock, self.layout.series, self.file.size is not None)
+        yield from map(self._qualities.withdrawn, runs)
+        self._qualities.warn(self.file.name)
+
+    def all_runs(self) -> Iterator[Cells]:
+        """A file's cells, read again from the top."""
+        with self.file.open() as stream:
+            yield from read_grid(self.file, stream, self._options).runs
 
     def values(self, name: str, cells: Sequence[str], words: Collection[str] = ()) -> Sequence[Value]:
         """Read one variable's cells. Its states (or else the `words`) stay text, even if they look like 007 or NA."""
@@ -100,56 +107,33 @@ class Table:
         for tag, own in places.items():
             yield tag, own, self.values(tag, [cells[place] for place in own], words)
 
-    def _qualities(self, cells: Cells | Rows) -> set[str]:
-        return {quality for place in set(self.layout.qualities.values()) for quality in cells.columns[place]}
-
-    def _withdrawn(self, rows: Rows) -> Rows:
-        """The same rows, with `unavailable` for each value of bad quality."""
-        stated = [*map(fold, self._options.good_quality)]
-        if not (bad := {quality for quality in self._qualities(rows) if not is_good(quality, self._zero, stated)}):
-            return rows
-        columns, flagged = [*rows.columns], {}
-        for values, qualities in self.layout.qualities.items():
-            flagged = {n: quality.strip() for n, quality in enumerate(rows.columns[qualities]) if quality in bad}
-            columns[values] = [_NO_READING if n in flagged else cell for n, cell in enumerate(columns[values])]
-            self._bad_qualities.update(quality[:40] for quality in flagged.values())
-        return rows._replace(columns=columns, flagged=flagged if "tag" in self.layout.roles else {})
+    def _find_times(
+        self, sample: Sequence[Sequence[str]], units: list[list[str]], counts: RowCounts, warns_of_zone: bool
+    ) -> RowTimes | None:
+        log, places, options = self.file.name, self.layout.time, self._options
+        names = [self.names[place] for place in places]
+        if spell := dates_speller(log, names, [sample[place] for place in places], options):
+            heading = " ".join(row[place] for row in (self.names, *units) for place in places)
+            return WrittenTimes(
+                log, places, spell, heading, options, self.all_runs if self.file.size else None, warns_of_zone
+            )
+        if not (interval := interval_of(names, options)):
+            return None
+        counter = places[0] if places and commonest_kind(sample[places[0]]) == "number" else None
+        return CountedTimes(interval, counter, self.layout.series, counts)
 
     def _timed(self, cells: Cells) -> Rows:
-        times, faults, timed = [], list(cells.faults), [True] * len(cells.lines)
-        previous, time = None, 0
-        written = self._time_texts(cells)
-        for place, cell in enumerate(written.times(self._zone) if isinstance(written, Timestamps) else written):
-            try:
-                if cell != previous:
-                    time = cell if isinstance(cell, int) else parse_time(cell, self._zone, self._order)
-                    previous = cell
-                times.append(time)
-            except AmbiguousDate as error:
-                raise LogError(f"{self.file.name}:{cells.lines[place]}: {error}. No other row settles it.") from None
-            except ValueError as error:
-                timed[place] = False
-                row = (self._delimiter or ",").join(column[place] for column in cells.columns)
-                why = f"{str(error)[:1].upper()}{str(error)[1:]}." if str(cell).strip() else "The row has no time."
-                faults += [] if row.startswith("#") else [BadRow(cells.lines[place], why, row)]
-        if all(timed):
-            return Rows(cells.lines, times, cells.columns, faults)
-        columns = [list(compress(column, timed)) for column in cells.columns]
-        return Rows(list(compress(cells.lines, timed)), times, columns, faults)
-
-    def _time_texts(self, cells: Cells) -> Sequence[str]:
-        return time_texts([cells.columns[place] for place in self.layout.time], self._day_count)
-
-    def _settle(self, cells: Cells) -> None:
-        """Work out the order of dates, the meaning of quality 0 and the decimal mark, when they first matter."""
-        written = () if self._order else self._time_texts(cells)
-        if not isinstance(written, Timestamps) and any(map(date_orders, written[:3])):
-            self._order = self._vote("order", cells, lambda run: _sole(map(date_orders, self._time_texts(run))))
-        if not self._zero and self.layout.qualities:
-            needed = has_zero(self._qualities(cells))
-            self._zero = self._vote("zero", cells, lambda run: meanings_of_zero(self._qualities(run)), needed)
+        """The meaning of quality 0 and the decimal mark are also worked out, when they first matter."""
+        qualities = self._qualities
+        if not qualities.zero and (written := qualities.written(cells)):
+            qualities.zero = self._vote(
+                "zero", cells, lambda run: meanings_of_zero(qualities.written(run)), has_zero(written)
+            )
         if not self._mark:
             self._settle_mark(cells)
+        if not self._times:
+            return Rows(cells.lines, [], cells.columns, cells.faults)
+        return timed(cells, self._times, self.file.name, self._delimiter or ",")
 
     def _settle_mark(self, cells: Cells) -> None:
         numeric = [self.layout.roles["value"]] if "value" in self.layout.roles else self.layout.others.values()
@@ -163,7 +147,9 @@ class Table:
             marked = not {".", ","}.isdisjoint("".join(set(cells.columns[place])))
             for line, cell in zip(cells.lines, cells.columns[place], strict=True) if used and marked else ():
                 if reads_two_ways(cell):
-                    self._mark = self._vote("mark", cells, marks) or self._usual_mark(line, cell)
+                    self._mark = (
+                        self._vote("mark", cells, marks) or self._options.decimal or self._usual_mark(line, cell)
+                    )
                     return
 
     def _usual_mark(self, line: int, cell: str) -> str:
@@ -190,26 +176,37 @@ class Table:
         if answer or not needed or self.file.size is None or question in self._scanned:
             return answer
         self._scanned.add(question)
-        with self.file.open() as stream:
-            runs = read_grid(self.file, stream, self._options).runs
-            return next(filter(None, (_commonest(evidence(run)) for run in runs)), None)
+        return next(filter(None, (_commonest(evidence(run)) for run in self.all_runs())), None)
 
 
-def _top(runs: Iterator[Cells]) -> list[Cells]:
-    """Read runs until one has a row. A row of units below the header is dropped."""
-    top = []
-    for cells in islice(runs, 20):
-        first, second = ({kind_of(cell) for column in cells.columns for cell in column[n : n + 1]} for n in (0, 1))
-        if first <= {"word", "empty"} and "number" in second and second & {"moment", "date", "epoch"}:
-            cells = Cells(cells.lines[1:], [column[1:] for column in cells.columns], cells.faults)
+def _top(runs: Iterator[Cells], wanted: int) -> tuple[list[list[str]], list[Cells]]:
+    """The rows of units below the header, and the first runs without them. Those have the `wanted` rows if they can."""
+    top: list[Cells] = []
+    rows: list[list[str]] = []
+    units = 0
+    for cells in islice(runs, 2 * _SAMPLE):
         top.append(cells)
-        if cells.lines:
+        rows += [[column[n] for column in cells.columns] for n in range(min(len(cells.lines), _SAMPLE))]
+        units = next((n for n, row in enumerate(rows) if not TEXT.issuperset(map(kind_of, row))), len(rows))
+        if len(rows) >= wanted + min(units, _MOST_UNIT_ROWS):
             break
-    return top
+    if not 0 < units < min(len(rows), _MOST_UNIT_ROWS + 1) or not _are_units(rows[:units], rows[units]):
+        return [], top
+    left = units
+    for n, cells in enumerate(top):
+        if left > 0:
+            top[n] = Cells(cells.lines[left:], [column[left:] for column in cells.columns], cells.faults)
+        left -= len(cells.lines)
+    return rows[:units], top
 
 
-def _sole(choices: Iterable[Sequence[Answer]]) -> list[Answer]:
-    return [choice[0] for choice in choices if len(choice) == 1]
+def _are_units(rows: list[list[str]], below: list[str]) -> bool:
+    """Rows of words above the first that has a number or a time. With no time, they may be rows of missing values."""
+    kinds = [*map(kind_of, below)]
+    above_numbers = [cell.strip() for row in rows for cell, kind in zip(row, kinds, strict=True) if kind not in TEXT]
+    if DATED.isdisjoint(kinds):
+        return len({cell for cell in above_numbers if not is_missing(cell)}) > 1
+    return "number" in kinds or not all(map(is_missing, above_numbers))
 
 
 def _commonest(votes: Iterable[Answer]) -> Answer | None:

@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from stream.logs.cells import Value, is_missing
-from stream.logs.grid import BadRow
+from stream.logs.grid import BadRow, Rows
 from stream.logs.labels import causes, labels
 from stream.logs.options import LogError, LogOptions
-from stream.logs.table import Rows, Table
+from stream.logs.row_order import is_newest_first, needs_sorting
+from stream.logs.table import Table
 from stream.messages.quality import is_good
 from stream.messages.reports import Row
 from stream.messages.spelling import fold, listed
@@ -17,6 +19,8 @@ from stream.model.model import Model
 logger = logging.getLogger(__name__)
 
 Fields = dict[str, Any]
+
+_TOP = 200  # rows by which the order of a table is judged
 
 
 class TableReports:
@@ -37,18 +41,36 @@ class TableReports:
         self._check()
 
     def __iter__(self) -> Iterator[list[tuple[int, Row | BadRow]]]:
-        """Runs of reports and bad rows, each with its line number, in the order of the file."""
-        for rows in self._table:
-            contents = self._long(rows) if "tag" in self._roles else self._wide(rows)
-            run: list[tuple[int, Row | BadRow]] = [(fault.line, fault) for fault in rows.faults]
-            for place, content in contents:
-                run.append((rows.lines[place], self._report(rows, place, content)))
-            yield sorted(run, key=lambda entry: entry[0])
+        """Runs of reports and bad rows, each with its line number. In the file's order, unless it needs sorting."""
+        table, runs = self._table, iter(self._table)
+        top: list[Rows] = []
+        while table.file.size and sum(len(rows.lines) for rows in top) < _TOP and (rows := next(runs, None)):
+            top.append(rows)
+        reports = map(self._run, chain(top, runs))
+        if not top or not needs_sorting(Rows.joined(top), table.layout, table.all_runs):
+            yield from reports
+            return
+        logger.warning("%s is not laid out in time order, so it is sorted.", self._name)
+        entries = [*chain.from_iterable(reports)]
+        if is_newest_first(Rows.joined(top)):
+            entries.reverse()
+        entries.sort(key=lambda entry: entry[1].time if isinstance(entry[1], Row) else 0)
+        yield from (entries[start : start + _TOP] for start in range(0, len(entries), _TOP))
+
+    def _run(self, rows: Rows) -> list[tuple[int, Row | BadRow]]:
+        contents = self._long(rows) if "tag" in self._roles else self._wide(rows)
+        run: list[tuple[int, Row | BadRow]] = [(fault.line, fault) for fault in rows.faults]
+        for place, content in contents:
+            run.append((rows.lines[place], self._report(rows, place, content)))
+        return sorted(run, key=lambda entry: entry[0])
 
     def _check(self) -> None:
         columns = listed([name for name in self._table.names if name])
-        if not self._table.layout.time:
-            raise LogError(f"{self._name} has no column of dates and times; name it with --time-column, of {columns}.")
+        if not self._table.is_timed:
+            raise LogError(
+                f"{self._name} has no column of dates and times; name it with --time-column, of {columns}. "
+                "If its rows have a counter or no time, give --interval."
+            )
         if "pir" not in self._roles and len(self._models) != 1 and (self._models or "subject" in self._roles):
             raise LogError(f"{self._name} has no column named pir, so it needs exactly one model.")
         variables = {fold(name): name for model in self._models for name in model.variables}

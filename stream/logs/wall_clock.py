@@ -10,13 +10,19 @@ class WallClock(tzinfo):
     """A zone that uses the order of a log's times to resolve the hour that repeats when the clocks go back.
 
     In 02:20, 02:40, 02:00, 02:20 the step back to 02:00 shows that the last two are after the change.
-    With no zone given, it is UTC and logs a warning on first use.
+    With no zone given, it is UTC, and if it `warns` it says so on first use.
     """
 
-    def __init__(self, zone: tzinfo | None) -> None:
-        self._zone = zone
+    def __init__(self, zone: tzinfo | None, warns: bool = True) -> None:
+        self._zone = zone or (None if warns else UTC)
+        self.repeats = 0
+        """How many of its times have been in a repeated hour."""
         self._latest: datetime | None = None  # within the repeated hour
         self._turned_back = False
+
+    @property
+    def zone(self) -> tzinfo:
+        return self._zone or UTC
 
     def utcoffset(self, moment: datetime | None, /) -> timedelta | None:
         if self._zone is None:
@@ -30,6 +36,7 @@ class WallClock(tzinfo):
         if second is None or second >= first:
             self._latest, self._turned_back = None, False
             return first
+        self.repeats += 1
         self._latest = max(shown, self._latest or shown)
         # A step back of less than half the clock change is taken for a late row.
         self._turned_back |= self._latest - shown >= (first - second) / 2
@@ -39,4 +46,4 @@ class WallClock(tzinfo):
         return None
 
     def tzname(self, moment: datetime | None, /) -> str:
-        return str(self._zone or UTC)
+        return str(self.zone)

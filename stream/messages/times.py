@@ -1,6 +1,7 @@
 """Times and durations, which are whole nanoseconds everywhere inside."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
@@ -29,7 +30,15 @@ _CLOCK = re.compile(
     \s*(?P<utc>z\b|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?\b(?:\s*(?:\(.*\)|[a-z]+$))?)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+# A time of day with no colons looks like a date, so it is known only by following a whole one.
+_DATE_THEN_CLOCK = re.compile(
+    r"""(?P<date>(?:[a-z]+,?\ )?
+        (?:\d{1,4}[-/.\ ]+(?:\d\d?|[a-z]{3,9})[-/.,\ ]+\d{1,4}|[a-z]{3,9}\.?\ +\d\d?\w{0,2},?\ +\d{2,4}|\d{8}))
+    \.?[\sT_,-]+(?P<hour>\d\d?)(?:[.h-](?P<minute>\d\d)(?:[.-](?P<second>\d\d))?|h\b)?(?![\d:])""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _DIGITS_ONLY = re.compile(r"(\d{4}|\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?")
+_PADDED_WITH_DOTS = re.compile(r"(?:^|\s)\d\d\.\d\d\.\d\d\b")
 _DECORATION = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\b(?:at|of)\b|,")
 _WITH_MONTH_NAME = [
     pattern.replace("%b", month)
@@ -40,6 +49,11 @@ _WITH_MONTH_NAME = [
 
 class AmbiguousDate(ValueError):
     """A date such as 01/02/2024, with nothing to say which number is the day."""
+
+    def __init__(self, text: str, orders: Collection[DateOrder]) -> None:
+        days = {order: day for order, day in days_by_order(text).items() if order in orders}
+        readings = " or ".join(f"{day.day} {day:%B %Y} (--date-order {order})" for order, day in days.items())
+        super().__init__(f"the time {text!r} could be on {readings}")
 
 
 def parse_time(value: str | float, zone: tzinfo | None = None, order: DateOrder | None = None) -> int:
@@ -57,9 +71,20 @@ def parse_time(value: str | float, zone: tzinfo | None = None, order: DateOrder 
     return time
 
 
-def date_orders(text: str) -> list[DateOrder]:
-    """The orders in which a time's date can be read: several if it is ambiguous, none if order plays no part."""
-    return [order for order in _dates(_CLOCK.sub(" ", text[:_LONGEST], 1)) if order]
+def days_by_order(text: str) -> dict[DateOrder, datetime]:
+    """The day that a time falls on in each order that its date can be read in. Empty if order plays no part."""
+    return {order: day for order, day in _dates(_split(text.strip()[:_LONGEST])[0]).items() if order}
+
+
+def customary_orders(text: str, orders: Collection[DateOrder]) -> list[DateOrder]:
+    """Those of the `orders` in which a date like this is usually written, or all of them if none is.
+
+    The month is not put first with dots. A short year is put first only with hyphens, or as in 21.04.08.
+    """
+    numbers = _DIGITS_ONLY.search(text)
+    mark = numbers[2] if numbers else ""
+    is_usual = {"dmy": True, "mdy": mark != ".", "ymd": mark == "-" or bool(_PADDED_WITH_DOTS.search(text))}
+    return [order for order in orders if is_usual[order]] or [*orders]
 
 
 def _from_epoch(number: int | Decimal) -> int:
@@ -75,6 +100,8 @@ def _from_text(text: str, zone: tzinfo | None, order: DateOrder | None) -> int:
         elif _NUMBER.fullmatch(text):
             return _from_epoch(Decimal(text.replace(",", ".")))
     try:
+        if text[13:14] in (".", ",", "-"):  # fromisoformat would read 18.30 as 18:00:00.30, and 18-15 as a zone
+            raise ValueError
         moment = datetime.fromisoformat(text)
         finer = _BELOW_MICROSECONDS.search(text) if len(text) > 26 else None
         nanoseconds = int(finer[1].ljust(3, "0")) if finer else 0
@@ -90,8 +117,8 @@ def _from_text(text: str, zone: tzinfo | None, order: DateOrder | None) -> int:
 
 def _from_parts(text: str, order: DateOrder | None) -> tuple[datetime, int]:
     """A time of day, wherever it stands, and a date in what is left. Gives whole seconds, and the nanoseconds past."""
-    clock = _CLOCK.search(text)
-    day = _date(f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text, text, order)
+    date, clock = _split(text)
+    day = _date(date, text, order)
     if not clock:
         return day, 0
     hour, minute, second, fraction, half, utc, sign, hours, minutes = clock.groups("")
@@ -107,18 +134,26 @@ def _from_parts(text: str, order: DateOrder | None) -> tuple[datetime, int]:
     return moment, int(fraction[:9].ljust(9, "0"))
 
 
+def _split(text: str) -> tuple[str, re.Match[str] | None]:
+    """The text without its time of day, and that time."""
+    clock = _CLOCK.search(text)
+    if not clock and (loose := _DATE_THEN_CLOCK.match(text)):
+        numbers = filter(None, (loose["hour"], loose["minute"] or "00", loose["second"]))
+        text = f"{loose['date']} {':'.join(numbers)}{text[loose.end() :]}"
+        clock = _CLOCK.search(text)
+    return (f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text), clock
+
+
 def _date(date: str, text: str, order: DateOrder | None) -> datetime:
     dates = _dates(date)
     if day := dates.get(order) or dates.get(None):
         return day
     if not dates or order:
         raise _not_a_time(text, f" with its date in the order {order}" if dates else "")
-    if "." in date and "dmy" in dates:  # wherever dates are written with dots, the day comes first
-        return dates["dmy"]
-    if len(set(dates.values())) > 1:
-        readings = " or ".join(f"{day.day} {day:%B %Y} (--date-order {order})" for order, day in dates.items())
-        raise AmbiguousDate(f"the time {text!r} could be on {readings}")
-    return next(iter(dates.values()))
+    orders = customary_orders(date, [each for each in dates if each])
+    if len({dates[each] for each in orders}) > 1:
+        raise AmbiguousDate(text, orders)
+    return dates[orders[0]]
 
 
 @lru_cache(maxsize=1024)
@@ -129,7 +164,7 @@ def _dates(text: str) -> dict[DateOrder | None, datetime]:
     if (numbers := _DIGITS_ONLY.fullmatch(text)) and len(numbers[1]) < 4:
         year = "%Y" if len(numbers[4]) == 4 else "%y"
         patterns = [("dmy", f"%d %m {year}"), ("mdy", f"%m %d {year}")]
-        patterns += [("ymd", "%y %m %d")] if numbers[2] == "-" else []
+        patterns += [("ymd", "%y %m %d")] if len(numbers[1]) == 2 else []
     elif len(text) == 8 and text.isdigit():
         patterns = [(None, "%Y%m%d")]
     words = " ".join(re.findall(r"\d+|[^\d\s./-]+", text.replace("sept ", "sep ")))

@@ -74,6 +74,7 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
         asked=asked,
         target=target.name if target else None,
         subject_column=file.subject_column,
+        log=file.log,
         alerts=_alerts(file.alerts, names, at / "alerts"),
         publish=file.publish,
         close_after=file.close_after,
@@ -125,7 +126,7 @@ def _alerts(entries: list[Alert], names: Names, at: Cursor) -> tuple[Alert, ...]
 
 def _digest(file: ModelFile, imported: list[Variable]) -> str:
     """Comments, layout and the network file's name take no part."""
-    digest = blake2b(file.model_dump_json(exclude={"network"}, exclude_defaults=True).encode(), digest_size=6)
+    digest = blake2b(file.model_dump_json(exclude={"network", "log"}, exclude_defaults=True).encode(), digest_size=6)
     for variable in imported:
         digest.update(ascii((variable.name, variable.states, variable.parents, variable.bins)).encode())
         digest.update(b"" if variable.table is None else variable.table.tobytes())

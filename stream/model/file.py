@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, WithJsonSchema
 
 from stream.model.document import Cursor
 from stream.model.section import Duration, Name, Probability, Section
-from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publish, Source
+from stream.model.settings import Alert, Constraint, Input, Limits, Log, Policy, Publish, Source
 
 Nested = Annotated[Any, WithJsonSchema({"type": ["array", "object"]})]
 Durations = Annotated[Any, WithJsonSchema({"type": ["string", "number", "object"]})]
@@ -150,6 +150,8 @@ class ModelFile(Section):
     """The variable whose column in a table of history is the label, and not a reading."""
     subject_column: Name | None = None
     """The column of a table that says which PIR a row is about."""
+    log: Log = Field(default_factory=Log)
+    """How its tables are read, where they do not show it themselves."""
     alerts: list[Alert] = Field(default_factory=list)
     publish: Publish | None = None
     close_after: Duration | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from stream.messages.spelling import matches
 from stream.model.clusters import Cluster
 from stream.model.errors import Place
-from stream.model.settings import Alert, Constraint, Input, Limits, Policy, Publish, Source
+from stream.model.settings import Alert, Constraint, Input, Limits, Log, Policy, Publish, Source
 from stream.model.timing import Timing
 from stream.model.variable import Row, Table, Variable
 
@@ -84,6 +84,7 @@ class Model:
     """The variable whose column in a table of history is the label, and not a reading."""
     subject_column: str | None
     """The column of a table that says which PIR a row is about."""
+    log: Log
     alerts: tuple[Alert, ...]
     publish: Publish | None
     close_after: int | None

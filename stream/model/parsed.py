@@ -15,7 +15,7 @@ from stream.model.model import Model
 from stream.model.variable import Variable
 
 MAX_CORRELATION_BYTES = 256 << 20
-_LOG_SUFFIXES = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
+_LOG_SUFFIXES = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods")
 
 
 @dataclass(frozen=True)

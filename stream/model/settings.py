@@ -1,14 +1,21 @@
 """The parts of a model file that are used just as they are written."""
 
+from datetime import tzinfo
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from stream.messages.spelling import matches
+from stream.messages.table_options import check_encoding, check_time_format, parse_zone
+from stream.messages.times import DateOrder
 from stream.model.health import UNCALIBRATED, Checks, Health
 from stream.model.section import Duration, Name, Probability, Section
 
 Policy = Annotated[Literal["guarded", "eager"], BeforeValidator(lambda word: str(word).lower())]
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda names: [names] if isinstance(names, str) else names, json_schema_input_type=str | list[str]),
+]
 
 
 class Source(Section):
@@ -103,6 +110,24 @@ class Publish(Section):
     """Send one when this long has passed since the last one sent."""
 
 
+class Log(Section):
+    """The options of the same names, for reading tables. Each is used only on a table that it fits."""
+
+    timezone: Annotated[tzinfo | None, PlainValidator(parse_zone, json_schema_input_type=str)] = None
+    date_order: DateOrder | None = None
+    time_column: Annotated[Names, Field(max_length=6)] = ()
+    time_format: Annotated[str, AfterValidator(check_time_format)] | None = None
+    interval: Annotated[Duration, Field(gt=0)] | None = None
+    columns: Names = ()
+    sheet: str | None = None
+    source_column: Name | None = None
+    long: Annotated[Names, Field(min_length=2, max_length=3)] = ()
+    good_quality: Names = ()
+    skip_column: Names = ()
+    decimal: Literal["point", "comma"] | None = None
+    encoding: Annotated[str, AfterValidator(check_encoding)] | None = None
+
+
 class Input(Section):
     """How a topic's own JSON maps onto reports. Each path is dotted; `$key` is the record's key."""
 
@@ -115,3 +140,21 @@ class Input(Section):
     """The path of a flag that says whether the readings are good. By default, the field `quality`."""
     readings: str | dict[str, str] | None = None
     """The path of an object of readings, or a path per variable. By default, the message's own fields."""
+    variable: str | None = None
+    """With `value`, in place of `readings`: the path of the name of the one variable that a message is about."""
+    value: str | None = None
+    """The path of that variable's reading."""
+    names: dict[Name, Name] = Field(default_factory=dict)
+    """The variable that each of the feed's names stands for, where it is not the variable's own."""
+
+    @property
+    def paths(self) -> list[str]:
+        readings = self.readings.values() if isinstance(self.readings, dict) else [self.readings]
+        paths = (self.subject, self.source, self.id, self.time, self.quality, self.variable, self.value, *readings)
+        return [path for path in paths if path]
+
+    @model_validator(mode="after")
+    def _has_its_readings_one_way(self) -> Self:
+        if (self.variable or self.value or self.names) and (self.readings or not (self.variable and self.value)):
+            raise ValueError("an input has either readings, or variable and value, which names may go with")
+        return self

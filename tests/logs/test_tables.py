@@ -148,7 +148,7 @@ def test_parquet_timestamps_are_read_as_their_text_would_be(read, caplog, monkey
     odd = [None, -1, 0, 2**63 * second // 10**9 - 1, *([] if unit == "ns" else [10**10 * second])]
     times = pa.array(repeated_hour + odd, pa.timestamp(unit, stored))
     expected, parsed = outcome(times.cast(pa.string())), []
-    monkeypatch.setattr("stream.logs.table.parse_time", lambda *args: parsed.append(args) or parse_time(*args))
+    monkeypatch.setattr("stream.logs.row_times.parse_time", lambda *args: parsed.append(args) or parse_time(*args))
     assert outcome(times) == expected
     assert len(parsed) == len(odd)
 
@@ -167,7 +167,7 @@ def test_another_encoding_must_be_named(read):
         ("time,flow,flow\n1707782340,1,2", "two columns named 'flow'"),
         ("time,a,b\n1707782340,1,2", "no column named for a variable"),
         ("\n".join(ROWS), "row that names its columns"),
-        (b"PK\x03\x04\x14\x00", "Save a spreadsheet as CSV"),
+        (b"PK\x03\x04\x14\x00", "cannot be read as a workbook"),
         (b"PAR1\x15 and no more", "cannot be read"),
     ],
 )

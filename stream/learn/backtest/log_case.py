@@ -13,7 +13,7 @@ from stream.learn.backtest.feeds import replay_of, subject_of
 from stream.learn.backtest.outcomes import Outcome, Outcomes
 from stream.learn.timeline import is_regular
 from stream.logs import LogError, LogOptions, read_logs
-from stream.logs.files import Paths, is_parquet, log_files, read_blocks
+from stream.logs.files import Paths, is_parquet, is_workbook, log_files, read_blocks
 from stream.logs.json_log import is_json
 from stream.messages.spelling import Spelling, fold, hint, listed
 from stream.model import Model, Variable
@@ -30,7 +30,9 @@ def first_json(paths: Paths, options: LogOptions) -> str | None:
     """The name of the first log that holds JSON reports. A pipe can be read only once, so it is not looked at."""
     for file in (file for file in log_files(paths) if file.size):
         with file.open() as stream:
-            if not is_parquet(stream) and is_json(file, next(read_blocks(stream, options.encoding), b"")):
+            if not (is_parquet(stream) or is_workbook(stream)) and is_json(
+                file, next(read_blocks(stream, options), b"")
+            ):
                 return file.name
     return None
 

@@ -33,6 +33,9 @@ Outcomes = Sequence[Outcome]
 def read_outcomes(path: str, options: LogOptions, model: Model, target: Variable) -> Outcomes:
     """A comment or a row with no state is passed over, and any other that cannot be read raises LogError."""
     (file,) = log_files([path])
+    # How the log is laid out says nothing of this table. Its times may be written alike, or be its counts.
+    options = options.completed_by([model])
+    options = replace(options, columns=(), source_column=None, remembered=options.remembered | {"time_format", "sheet"})
     with file.open() as stream:
         grid = read_grid(file, stream, options)
         runs = [*grid.runs]
@@ -59,7 +62,7 @@ def read_outcomes(path: str, options: LogOptions, model: Model, target: Variable
 
 def _outcomes(table: Table, runs: list[Cells], pir: int | None, label: int, target: Variable) -> Iterator[Outcome]:
     """The table leaves out a row with no time, so the rows are taken from its `runs`, and only their times from it."""
-    read = [*table]
+    read = [*table] if table.layout.time else []
     times = {line: time for rows in read for line, time in zip(rows.lines, rows.times, strict=False)}
     faults = {fault.line: fault.why for rows in read for fault in rows.faults}
     for cells in runs:

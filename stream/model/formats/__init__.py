@@ -17,6 +17,7 @@ FORMATS = {
     ".bif": "bif",
     ".xdsl": "genie",
     ".net": "hugin",
+    ".oobn": "hugin",
     ".dne": "netica",
     ".dnet": "netica",
     ".xmlbif": "xmlbif",

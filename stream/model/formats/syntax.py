@@ -1,6 +1,7 @@
 """The text formats' common ground: a lark parser that keeps within limits, and errors that point at a line."""
 
 import io
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -18,6 +19,10 @@ STRING: /"[^"\\]*+(?:\\.[^"\\]*+){0,100000}"/s
 C_COMMENT: /(?>(?:\/\/[^\n]*+|\/\*.*?\*\/)\s*+){1,1000}/s
 %ignore /\s+/
 """
+
+
+# Netica wraps a long string with a backslash at the end of the line, and indents the rest.
+_ESCAPE = re.compile(r'\\(?:(["\\])|\n[ \t]*)')
 
 
 class _Excess(Exception):
@@ -77,4 +82,4 @@ def branches(branch: Branch, *kinds: str) -> list[Branch]:
 def unquoted(text: str) -> str:
     if not text.startswith('"'):
         return str(text)
-    return "\\".join(part.replace('\\"', '"') for part in text[1:-1].split("\\\\"))
+    return _ESCAPE.sub(lambda found: found[1] or "", text[1:-1])
