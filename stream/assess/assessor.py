@@ -111,10 +111,15 @@ class Assessor:
         """The event for a record that the caller itself cannot use."""
         return rejection_of(Unusable(Envelope(origin, payload), origin, ()), rejection, self.run, None)
 
-    def tick(self, now: int) -> list[Event]:
-        """For a live service that has caught up: move each PIR's clock on by as long as it has been silent."""
+    def tick(self, now: int, models: Collection[str] | None = None) -> list[Event]:
+        """For a live service that has caught up: move each PIR's clock on by as long as it has been silent.
+
+        If it has caught up only with some `models`' reports, name them.
+        """
         events: list[Event] = []
         for pir in self._pirs.values():
+            if models is not None and pir.compiled.model.name not in models:
+                continue
             time = pir.state.clock.running_time(now - self._lateness)
             if time is not None and (pir.timers.earliest < time or pir.timers.unexamined(time)):
                 before = pir.state.output.latest

@@ -26,6 +26,15 @@ def _duration(flag: str, meaning: str) -> Callable[[Command], Command]:
     return _option(flag, meaning, type=lambda text: parse_duration(text) / SECOND, metavar="SECONDS")
 
 
+def _registry(address: str) -> str:
+    from stream.service.kafka.registry import registry_url  # aiohttp is slow to import
+
+    try:
+        return str(registry_url(address))
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from None
+
+
 _CONNECTION = [
     _option("--broker", "Kafka's bootstrap servers, separated by commas.", metavar="HOST:PORT"),
     _duration("--broker-timeout", "Give up on a broker that stays away for this long."),
@@ -54,6 +63,16 @@ _OUTPUT = [
     _option("--revisions-topic", "The topic of revised defaults."),
     _option("--alerts-topic", "The topic of alerts."),
     _option("--rejections-topic", "The topic of rejected reports."),
+]
+_REGISTRY = [
+    _option(
+        "--schema-registry",
+        "For topics in Avro, Protobuf or JSON Schema. It may hold USER:PASSWORD@, so prefer the variable.",
+        type=_registry,
+        metavar="URL",
+        show_envvar=True,
+    ),
+    _option("--schema-registry-ca", "Trust this certificate authority (PEM) for the registry.", type=_FILE),
 ]
 _GROUP = [
     _option("--group", "Workers with the same group and run share the PIRs."),
@@ -86,7 +105,7 @@ def _gather(options: list[Callable[[Command], Command]], required: bool) -> Call
     return decorate
 
 
-kafka_options = _gather(_CONNECTION + _INPUT + _OUTPUT + _GROUP, required=False)
+kafka_options = _gather(_CONNECTION + _INPUT + _OUTPUT + _REGISTRY + _GROUP, required=False)
 """For `serve`, where `kafka` is None without --broker."""
 producer_options = _gather(_CONNECTION + _INPUT, required=True)
 consumer_options = _gather(_CONNECTION + _OUTPUT, required=True)

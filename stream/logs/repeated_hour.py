@@ -65,7 +65,8 @@ def _mended(rows: Rows, zone: tzinfo, series: Sequence[int], is_backward: bool) 
     times = [time - change * moment.fold for time, (moment, change) in zip(rows.times, shown, strict=True)]
     places = range(len(times))[:: -1 if is_backward else 1]
     clock = WallClock(zone)
-    second = {n for n in places if clock.utcoffset(shown[n][0]) != shown[n][0].replace(fold=0).utcoffset()}
+    firsts = [moment.replace(fold=0) for moment, _ in shown]
+    second = {n for n in places if clock.utcoffset(firsts[n]) != firsts[n].utcoffset()}
     if not second:
         alike: dict[Hashable, list[int]] = {}
         for n in places:

@@ -5,6 +5,7 @@ import io
 import zipfile
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -33,13 +34,14 @@ def read_workbook(name: str, stream: io.BufferedReader, options: LogOptions) -> 
 
 def _sheet(name: str, book: CalamineWorkbook, options: LogOptions) -> CalamineSheet | None:
     """The one that is named, or else the only visible one that holds a table with times, or the only one at all."""
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if options.sheet and (found := Spelling(book.sheet_names).find(options.sheet)):
-        return book.get_sheet_by_name(found)
+        return load(found)
     if options.sheet and "sheet" not in options.remembered:
         known = book.sheet_names
         raise LogError(f"{name} has no sheet {options.sheet!r}; it has {listed(known)}.{hint(options.sheet, known)}")
     visible = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-    sheets = [book.get_sheet_by_name(each.name) for each in book.sheets_metadata if (each.typ, each.visible) == visible]
+    sheets = [load(each.name) for each in book.sheets_metadata if (each.typ, each.visible) == visible]
     sheets = [sheet for sheet in sheets if sheet.height]
     if len(sheets) > 1 and len(sheets := [*filter(_has_times, sheets)] or sheets) > 1:
         raise LogError(f"{name} has tables on {listed([sheet.name for sheet in sheets])}. Choose one with --sheet.")

@@ -52,6 +52,8 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
     if file.input and isinstance(file.input.readings, dict):
         for key in file.input.readings:
             only_variables.get(key, at / "input" / "readings" / key)
+    for key, meant in file.input.names.items() if file.input else ():
+        only_variables.get(meant, at / "input" / "names" / key)
 
     target = only_variables.get(file.target, at / "target") if file.target else None
     if target and target.gaussian:

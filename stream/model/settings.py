@@ -1,6 +1,7 @@
 """The parts of a model file that are used just as they are written."""
 
 from datetime import tzinfo
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
@@ -152,6 +153,15 @@ class Input(Section):
         readings = self.readings.values() if isinstance(self.readings, dict) else [self.readings]
         paths = (self.subject, self.source, self.id, self.time, self.quality, self.variable, self.value, *readings)
         return [path for path in paths if path]
+
+    @property
+    def reads_key(self) -> bool:
+        return any(path.partition(".")[0] == "$key" for path in self.paths)
+
+    @cached_property
+    def reads_envelope(self) -> bool:
+        """Whether its paths begin at Kafka Connect's envelope, and not at the payload inside."""
+        return any(path.partition(".")[0] == "payload" for path in self.paths)
 
     @model_validator(mode="after")
     def _has_its_readings_one_way(self) -> Self:

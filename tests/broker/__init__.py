@@ -26,14 +26,19 @@ logger.server.level=INFO
 
 
 def jars():
-    """The folder of Kafka's jars, which Maven fills on first use."""
+    """The folder of Kafka's jars."""
+    return from_maven(f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}", "-f", POM, COPY_JARS)
+
+
+def from_maven(name, *arguments):
+    """A folder in the cache, which Maven fills on first use."""
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "belief-stream"
-    folder = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+    folder = cache / name
     if not folder.is_dir():
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             fetched = Path(scratch) / "jars"
-            _run(["mvn", "-B", "-q", "-f", POM, COPY_JARS, f"-DoutputDirectory={fetched}"])
+            _run(["mvn", "-B", "-q", *arguments, f"-DoutputDirectory={fetched}"])
             if not folder.is_dir():
                 fetched.rename(folder)
     return folder

@@ -1,7 +1,10 @@
 import json
 
+import pytest
+
 from stream.assess import Arrival, Assessor
 from stream.messages.times import SECOND
+from stream.model import ModelError
 from tests.core import cases
 
 TELEGRAF = "input: {topic: plant, subject: tags.pump, time: timestamp, readings: fields}"
@@ -62,3 +65,82 @@ def test_with_no_topic_a_message_goes_to_the_models_that_can_use_it(caplog):
     assert '"pir": "match/SUBJECT"' in rejected["message"]
     assessor.post({"pir": "match/york", "time": 2, "skies": "absent"})
     assert "none of the paths in match's input: sky" in caplog.text
+
+
+def on_topic(assessor, message, key=b"7"):
+    return assessor.post(json.dumps(message), "plant:0:0", Arrival(NOW, NOW, "plant", key))
+
+
+@pytest.mark.parametrize(
+    ("key", "path", "subject"),
+    [
+        (b'"p7"', "$key", "p7"),
+        (b"007", "$key", "007"),
+        (b'"p7', "$key", '"p7'),
+        (b'{"schema":{"type":"int32"},"payload":7}', "$key", "7"),
+        (b'{"id":"p7"}', "$key", "p7"),
+        (b'{"site":1,"id":"p7"}', "$key", '{"site":1,"id":"p7"}'),
+        (b'{"schema":{"type":"struct"},"payload":{"site":1,"id":"p7"}}', "$key.id", "p7"),
+    ],
+)
+def test_keys_as_kafka_connect_writes_them(key, path, subject):
+    assessor = cases.assessor(more=f"input: {{topic: plant, subject: {path}}}")
+    assert [event["pir"] for event in on_topic(assessor, {"Noise": 80}, key)] == [f"pump/{subject}"]
+
+
+@pytest.mark.parametrize(
+    "mapping",
+    [
+        TELEGRAF,
+        TELEGRAF.replace("t: tags", "t: payload.tags")
+        .replace("e: time", "e: payload.time")
+        .replace("s: fields", "s: payload.fields"),
+    ],
+)
+def test_paths_lead_from_an_envelopes_payload_unless_they_name_it(mapping):
+    assessor = cases.assessor(more=mapping)
+    assert brief(on_topic(assessor, {"schema": None, "payload": METRIC})) == [
+        ("pump/7", "2026-01-01T00:00:00Z", 0.571428571)
+    ]
+    assert on_topic(assessor, {"schema": None, "payload": None}) == []
+
+
+def test_a_plain_report_in_an_envelope_with_a_decimal():
+    decimal = {"field": "value", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}}
+    report = {"time": 5, "variable": "Noise", "value": "H3I="}  # 0x1f72 is 8050
+    (update,) = cases.assessor().post({"schema": {"type": "struct", "fields": [decimal]}, "payload": report})
+    assert brief([update]) == brief(cases.assessor().post(report | {"value": 80.5}))
+    (rejected,) = cases.assessor().post({"schema": {"type": "struct", "fields": [7]}, "payload": report})
+    assert "does not fit its schema" in rejected["message"]
+
+
+def test_a_message_that_names_its_variable(caplog):
+    assessor = cases.assessor(
+        more="input: {topic: plant, variable: entity_id, value: state, names: {sensor.db: Noise}}"
+    )
+    messages = [("sensor.db", "80.5"), ("sensor.temperature", "21"), ("leak", "yes"), ("sensor.db", "unavailable")]
+    events = [on_topic(assessor, {"entity_id": name, "state": state}) for name, state in messages]
+    read = [[(each["variable"], "invalid" in each) for event in own for each in event["readings"]] for own in events]
+    assert read == [[("Noise", False)], [], [("Leak", False)], [("Noise", True)]]
+    assert "no variable of pump in entity_id" in caplog.text
+
+
+@pytest.mark.parametrize("mapping", ["", ", readings: {Leak: water_leak}", ", variable: name, value: state"])
+@pytest.mark.parametrize("key", [b"cellar/availability", None])
+def test_a_message_with_no_readings_creates_no_pir(mapping, key):
+    assessor = cases.assessor(more=f"input: {{topic: plant, subject: $key{mapping}}}")
+    assert on_topic(assessor, {"state": "online", "water_leak": None}, key) == []
+    assert not assessor.pirs
+
+
+@pytest.mark.parametrize(
+    ("mapping", "cause"),
+    [
+        ("variable: a", "either readings, or variable and value"),
+        ("variable: a, value: b, readings: c", "either readings, or variable and value"),
+        ("variable: a, value: b, names: {x: Nois}", "Noise"),
+    ],
+)
+def test_a_mapping_that_cannot_work_is_refused(mapping, cause):
+    with pytest.raises(ModelError, match=cause):
+        cases.model("pump", f"input: {{{mapping}}}")

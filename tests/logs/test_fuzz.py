@@ -11,10 +11,10 @@ from stream.logs.history import read_history
 from stream.messages.reports import Row
 from stream.messages.times import parse_time
 from stream.model import parse_model
-from tests.logs import test_json_logs, test_tables
+from tests.logs import test_exports, test_json_logs, test_tables
 
 LONG = "time,subject,tag,value,quality,confidence\n1707782340,a,flow,1.5,192,\n1707782341,b,valve,open,0,0.9\n"
-SAMPLES = [*test_tables.FORMS.values(), *test_json_logs.FORMS.values(), *[LONG] * 8]
+SAMPLES = [*test_tables.FORMS.values(), *test_exports.FORMS.values(), *test_json_logs.FORMS.values(), *[LONG] * 8]
 PIECES = [*(bytes([byte]) for byte in b'",;\t\n\r{}[]\\#.-:/ 09\0\xff'), b"1e999", b"nan", b"time", b"\xef\xbb\xbf"]
 
 

@@ -100,7 +100,8 @@ class KafkaBackend:
         arrival = Arrival(time_ns(), topic=self._layout.reports.name)
         for index, payload in enumerate(payloads):
             origin = f"{request}:{index}"
-            if self._sender.fits(record := (origin, self._viewer.read(payload, origin, arrival)[0].pir, payload)):
+            pir = next((report.pir for report in self._viewer.read(payload, origin, arrival)), None)
+            if self._sender.fits(record := (origin, pir, payload)):
                 reports.append(record)
             else:
                 why = Rejection("too-large", f"The topic of reports takes {self._layout.reports.max_bytes:,} bytes.")

@@ -9,6 +9,7 @@ from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition, 
 from stream.service.kafka.assignor import ShardAssignor
 from stream.service.kafka.cluster import Cluster, ClusterError, Offsets
 from stream.service.kafka.progress import Progress
+from stream.service.kafka.registry import Schemas
 from stream.service.kafka.topics import Layout
 
 Fetched = Mapping[TopicPartition, Sequence[ConsumerRecord]]
@@ -18,9 +19,9 @@ _log = logging.getLogger(__name__)
 
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, cluster: Cluster, layout: Layout, lock: asyncio.Lock) -> None:
+    def __init__(self, cluster: Cluster, layout: Layout, lock: asyncio.Lock, schemas: Schemas) -> None:
         """Partitions are not given up while `lock` is held."""
-        self._cluster, self._layout, self._lock = cluster, layout, lock
+        self._cluster, self._layout, self._lock, self._schemas = cluster, layout, lock, schemas
         session = cluster.options.session_timeout
         self._rebalance_seconds = max(_REBALANCE_SECONDS, session)
         self.heartbeat_seconds = min(1, session / 4)
@@ -104,8 +105,16 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         Otherwise aiokafka would prefetch as the round begins, and the next call would return only those records,
         without the ones that arrived during the round.
         """
-        self._consumer.resume(*self._placed)
+        self._consumer.resume(*self._placed - self._schemas.waiting())
         fetched: Fetched = await self._consumer.getmany(timeout_ms=wait * 1000, max_records=most)
         if 0 < sum(map(len, fetched.values())) < most:
             self._consumer.pause(*self._placed)
-        return fetched
+        return {partition: ready for partition in fetched if (ready := self._ready(partition, fetched[partition]))}
+
+    def _ready(self, partition: TopicPartition, records: Sequence[ConsumerRecord]) -> Sequence[ConsumerRecord]:
+        """Those before the first whose schema has yet to come. The rest are read again when it has."""
+        count = self._schemas.count_ready(partition, records)
+        if count < len(records) and partition in self._placed:
+            self._consumer.pause(partition)
+            self._consumer.seek(partition, records[count].offset)
+        return records[:count]

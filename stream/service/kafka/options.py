@@ -21,6 +21,9 @@ class KafkaOptions:
     sasl_username: str | None = None
     sasl_password: str | None = field(default=None, repr=False)
 
+    schema_registry: str | None = field(default=None, repr=False)
+    schema_registry_ca: Path | None = None
+
     prefix: str = ""
     reports_topic: str = "reports"
     updates_topic: str = "belief-updates"

@@ -9,13 +9,14 @@ from time import monotonic, time_ns
 
 from aiokafka import ConsumerRecord, TopicPartition
 
-from stream.assess import Arrival, Assessor, Envelope, StateError, Unusable
+from stream.assess import Arrival, Assessor, Envelope, Report, StateError, Unusable
 from stream.messages.rejection import Rejection
 from stream.service.bugs import assess_safely, blame, read_safely
 from stream.service.kafka.cluster import ClusterError
 from stream.service.kafka.membership import Fetched
 from stream.service.kafka.outbox import TooLarge
 from stream.service.kafka.records import InputRecord, parse_record
+from stream.service.kafka.registry import Schemas
 from stream.service.kafka.shard import Shard
 from stream.service.kafka.topics import Layout
 
@@ -28,13 +29,14 @@ _log = logging.getLogger(__name__)
 
 
 class Processor:
-    def __init__(self, assessor: Assessor, layout: Layout, window: float) -> None:
+    def __init__(self, assessor: Assessor, layout: Layout, window: float, schemas: Schemas) -> None:
         self.assessor = assessor
         self.shards: dict[int, Shard] = {}
         self.corrupted: set[int] = set()
         """Shards whose uncommitted work must be thrown away. They are claimed again, from their last commit."""
         self._layout = layout
         self._window = window
+        self._schemas = schemas
         self._clock, self._clock_set = 0.0, monotonic()
         self._barred: dict[tuple[int, TopicPartition, int], Rejection] = {}
         """Records that corrupted a shard, each with the rejection that it gets when it is read again."""
@@ -82,13 +84,14 @@ class Processor:
             del self.shards[number]
         self.corrupted -= numbers
 
-    def process(self, fetched: Fetched, tick: int | None) -> None:
+    def process(self, fetched: Fetched, ticks: Mapping[str | None, int]) -> None:
         self._receive(fetched)
         busy = [shard for shard in self.shards.values() if shard.inbox.has_due(self._clock)]
         for shard in busy:
             self._assess(shard, monotonic() + _ROUND_SECONDS / len(busy))
-        if tick is not None and not self.corrupted:
-            for event in self.assessor.tick(tick):
+        for topic, tick in () if self.corrupted else ticks.items():
+            fed = {name for name, model in self.assessor.models.items() if (model.input and model.input.topic) == topic}
+            for event in self.assessor.tick(tick, fed) if fed else ():
                 self.shards[self._layout.state.number_for(event["pir"] or "")].publish([event])
         self._save()
 
@@ -121,11 +124,9 @@ class Processor:
         for raw in consumed:
             record = parse_record(raw, source, layout)
             is_new = inbox.is_new(record)
-            if not is_new and inbox.was_assessed(record):
+            if record.value is None or (not is_new and inbox.was_assessed(record)):  # a tombstone says nothing
                 continue
-            stamp = record.timestamp * 10**6 if record.timestamp >= 0 else None
-            arrival = Arrival(now, stamp, record.written_to.topic, record.key)
-            reports = read_safely(self.assessor, record.value or b"", record.origin, arrival, record)
+            reports = self._read(record, record.value, now)
             owners = [
                 layout.state.number_for(each.pir) if each.pir else layout.shard_of(record.written_to)
                 for each in reports
@@ -143,6 +144,17 @@ class Processor:
         inbox.advance(source, consumed[-1].offset + 1)
         shard.transaction.dirty = True
         return kept
+
+    def _read(self, record: InputRecord, value: bytes, now: int) -> Sequence[Report | Unusable]:
+        topic = record.written_to.topic
+        try:
+            if not record.was_forwarded:
+                record.decoded = self._schemas.decode(topic, record.key, value)
+        except Rejection as rejection:
+            return [_unusable(record, rejection)]
+        key, value = record.decoded or (record.key, value)
+        arrival = Arrival(now, record.timestamp * 10**6 if record.timestamp >= 0 else None, topic, key)
+        return read_safely(self.assessor, value, record.origin, arrival, record)
 
     def _forward(self, shard: Shard, record: InputRecord, owners: set[int]) -> None:
         try:
@@ -186,8 +198,11 @@ class Processor:
 
 def _is_keyed_by_pir(record: InputRecord) -> bool:
     """Whether the key is the PIR's name or its subject. Either keeps all the PIR's reports in one partition."""
-    pir = record.reports[0].pir
-    return pir is None or bool(record.key and pir.encode().endswith(record.key))
+    report = record.reports[0]
+    if report.pir is None or (record.key and report.pir.encode().endswith(record.key)):
+        return True
+    mapping = report.model and report.model.input
+    return bool(mapping and mapping.subject == "$key" and mapping.topic == record.written_to.topic)
 
 
 def _blame(record: InputRecord, error: Exception) -> Rejection:

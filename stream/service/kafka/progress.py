@@ -22,6 +22,7 @@ class Progress:
         self._latest: Offsets = {}
         self._reported: Offsets = {}
         self._reporting: asyncio.Task[None] | None = None
+        self._catching_up: dict[str, asyncio.Task[int]] = {}
 
     def report(self, done: Offsets) -> None:
         """Every record before these offsets has been assessed or forwarded, and committed."""
@@ -33,18 +34,32 @@ class Progress:
         self._latest, self._reported = {}, {}
 
     async def flush(self) -> None:
+        while self._catching_up:
+            self._catching_up.popitem()[1].cancel()
         if self._reporting:
             await asyncio.wait([self._reporting], timeout=1)
             self._reporting.cancel()
 
-    async def catch_up(self) -> int:
-        """Wait until every report that has been written by now is assessed. Returns that moment."""
+    async def catch_up(self) -> dict[str | None, int]:
+        """Wait for the topic of reports. Returns, by feed's topic, a moment before which all its reports are assessed.
+
+        None stands for no feed. A feed that is still behind is left out, and holds up no other.
+        """
+        for topic in self._layout.inputs:
+            if topic != self._layout.reports.name and topic not in self._catching_up:
+                self._catching_up[topic] = asyncio.create_task(self._catch_up(topic))
+        moment = await self._catch_up(self._layout.reports.name)
+        if self._catching_up:
+            await asyncio.wait(self._catching_up.values(), timeout=_REPORT_SECONDS)
+        moments: dict[str | None, int] = {None: moment, self._layout.reports.name: moment}
+        for topic in [topic for topic, task in self._catching_up.items() if task.done()]:
+            moments[topic] = min(moment, self._catching_up.pop(topic).result())
+        return moments
+
+    async def _catch_up(self, topic: str) -> int:
+        """Wait until every report that has been written to the topic by now is assessed. Returns that moment."""
         now = time_ns()
-        inputs = [
-            TopicPartition(topic, number)
-            for topic in self._layout.inputs
-            for number in self._member.partitions_for_topic(topic) or [0]
-        ]
+        inputs = [TopicPartition(topic, number) for number in self._member.partitions_for_topic(topic) or [0]]
         await self.wait_for(await self._cluster.ends(inputs), every=0.5)
         return now
 

@@ -14,6 +14,7 @@ from stream.service.kafka.topics import MAX_RECORD_BYTES, Layout
 ORDER = "belief-stream-order"
 """An event's place among those with the same timestamp, across topics."""
 _FORWARDED = "belief-stream-forwarded"
+_DECODED_KEY, _DECODED_VALUE = "belief-stream-decoded-key", "belief-stream-decoded-value"
 _TYPE_PREFIX = b"belief-stream."
 
 
@@ -33,6 +34,8 @@ class InputRecord:
     key: bytes | None
     value: bytes | None
     origin: str
+    decoded: tuple[bytes | None, bytes] | None = None
+    """Its key and value as JSON, if they had a schema. These are forwarded too, so that no registry is needed again."""
     reports: Sequence[Report | Unusable] = ()
     due: float = 0
 
@@ -46,16 +49,18 @@ class InputRecord:
     def forwarding_headers(self) -> Headers:
         # Its own timestamp goes in a header: an old one on the record would have retention delete it early.
         first = f"{self.written_to.topic}:{self.written_to.partition}:{self.offset}:{self.timestamp}"
-        return [(_FORWARDED, first.encode()), (ORIGIN, self.origin.encode())]
+        decoded = zip((_DECODED_KEY, _DECODED_VALUE), self.decoded or (), strict=False)
+        return [(_FORWARDED, first.encode()), (ORIGIN, self.origin.encode()), *decoded]
 
 
 def parse_record(record: ConsumerRecord, source: TopicPartition, layout: Layout) -> InputRecord:
     written_to, offset, timestamp = source, record.offset, record.timestamp
-    headers = dict(record.headers)
+    headers, decoded = dict(record.headers), None
     if source.topic == layout.forwarded.name and (first := headers.get(_FORWARDED)):
         topic, *numbers = first.decode().split(":")
         number, offset, timestamp = map(int, numbers)
         written_to = TopicPartition(topic, number)
+        decoded = (headers.get(_DECODED_KEY), headers[_DECODED_VALUE]) if _DECODED_VALUE in headers else None
     given = headers.get(ORIGIN)
     origin = given[:1000].decode(errors="replace") if given else f"{written_to.topic}:{written_to.partition}:{offset}"
     return InputRecord(
@@ -67,6 +72,7 @@ def parse_record(record: ConsumerRecord, source: TopicPartition, layout: Layout)
         record.key,
         record.value,
         origin,
+        decoded,
     )
 
 

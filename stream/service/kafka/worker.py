@@ -16,6 +16,7 @@ from stream.messages.events import AlertEvent
 from stream.service.kafka.cluster import REFUSALS, Cluster, ClusterError, Offsets
 from stream.service.kafka.membership import Fetched, Membership
 from stream.service.kafka.processor import Processor
+from stream.service.kafka.registry import Schemas
 from stream.service.kafka.shard import Shard, Transaction
 from stream.service.kafka.topics import Layout
 from stream.service.metrics import Metrics
@@ -39,26 +40,32 @@ class Worker:
         self.on_alerts: set[Callable[[list[AlertEvent]], None]] = set()
         self.lock = asyncio.Lock()
         """Held while the processor is in use, and until what it did is committed."""
-        self.member = Membership(cluster, layout, self.lock)
+        inputs = [model.input for model in assessor.models.values() if model.input]
+        keyed = {each.topic or layout.reports.name for each in inputs if each.reads_key}
+        self._schemas = Schemas(cluster.options, layout.inputs, keyed)
+        self.member = Membership(cluster, layout, self.lock, self._schemas)
         self._cluster, self._layout = cluster, layout
-        self._processor = Processor(assessor, layout, cluster.options.reorder_window)
+        self._processor = Processor(assessor, layout, cluster.options.reorder_window, self._schemas)
         self._applied_epoch = -1
         self._failed_at = -math.inf
         self._failures = Counter[int | None]()
         """By shard, since it last committed an event or a forwarded record. The key None stands for the consumer."""
-        self._tick: int | None = None
+        self._tick: dict[str | None, int] = {}
+        """By feed's topic, or None for the models that have none."""
 
     @property
     def ready(self) -> bool:
         return self._applied_epoch == self.member.epoch
 
     async def stop(self) -> None:
+        self._schemas.close()
         producers = [shard.producer for shard in self._processor.shards.values()]
         await asyncio.gather(self.member.leave(), *map(self._cluster.stop, producers))
 
     async def move_clocks(self) -> None:
         """Set the time of the next tick, once every worker has assessed all the reports written before that time."""
-        self._tick = await self.member.progress.catch_up()
+        caught_up = await self.member.progress.catch_up()
+        self._tick |= caught_up
 
     async def fetch(self) -> Round:
         member = self.member
@@ -82,7 +89,7 @@ class Worker:
         async with self.lock:
             if round.epoch != self.member.epoch or not self.ready:
                 return
-            processor, tick, self._tick = self._processor, self._tick, None
+            processor, tick, self._tick = self._processor, self._tick, {}
             processor.advance_clock(round.fetched)
             if round.fetched or tick or processor.has_due:
                 await asyncio.to_thread(processor.process, round.fetched, tick)
@@ -124,7 +131,7 @@ class Worker:
             await self._drop(set(self._processor.shards))
         await self.member.leave()
         await asyncio.sleep(self.member.heartbeat_seconds)
-        self.member = Membership(self._cluster, self._layout, self.lock)
+        self.member = Membership(self._cluster, self._layout, self.lock, self._schemas)
         await self.member.join()
 
     async def _claim(self, number: int) -> None:
