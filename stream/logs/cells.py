@@ -45,7 +45,7 @@ def _read_cell(text: str, mark: str) -> Value:
 
 
 def is_missing(text: str) -> bool:
-    return text.lower() in _MISSING
+    return text.lower() in _MISSING or text == "MM"
 
 
 def are_measurements(cells: Sequence[Value]) -> bool:

@@ -86,7 +86,8 @@ def _rows(name: str, runs: Iterable[list[str]], header: Header) -> Iterator[Cell
                 width, places = len(later), _places(later, names, f"{name}:{number + at}")
             elif line.strip(' \t,;|"\x1a') and not (line[0] == "#" and header.delimiter == " "):
                 if why := _misfit(line, row, width):
-                    faults += [] if line.startswith("#") else [BadRow(number + at, why, line)]
+                    is_short = len(row) < width and not places and header.delimiter != " "
+                    faults += [] if line.startswith("#") else [BadRow(number + at, why, line, row * is_short)]
                 else:
                     numbers.append(number + at)
                     rows.append(["" if n is None else row[n] for n in places] if places else row)

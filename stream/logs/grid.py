@@ -11,6 +11,8 @@ class BadRow(NamedTuple):
     line: int
     why: str
     text: str
+    cells: Sequence[str] = ()
+    """Those that it has, if all that is wrong with it is that it has too few."""
 
 
 class Cells(NamedTuple):
@@ -20,6 +22,16 @@ class Cells(NamedTuple):
     columns: Sequence[Sequence[str]]
     faults: list[BadRow]
     """Rows that could not be split into cells. They are not in `lines` or `columns`."""
+
+    def with_short_rows(self, least: int) -> "Cells":
+        """With empty cells added to each of the faults that has the `least` number."""
+        short = {fault.line: fault.cells for fault in self.faults if len(fault.cells) >= least}
+        if not short:
+            return self
+        padded = {line: [*cells, *[""] * (len(self.columns) - len(cells))] for line, cells in short.items()}
+        rows = sorted([*zip(self.lines, zip(*self.columns, strict=True), strict=True), *padded.items()])
+        faults = [fault for fault in self.faults if fault.line not in short]
+        return Cells([line for line, _ in rows], [*zip(*(row for _, row in rows), strict=True)], faults)
 
 
 class Rows(NamedTuple):

@@ -73,11 +73,18 @@ def find_header(lines: Sequence[str], columns: Sequence[str], delimiters: str = 
     header = _header(lines, delimiter, partial(_delimited, delimiter), columns)
     if " " not in delimiters or (header and header.heads_a_table):
         return header
-    cut = [line for line in lines if delimiter in re.sub(r"(?<=\d),(?=\d+(?:\s|$))", "", line.strip())]
-    if delimiter != "\t" and 2 * len(cut) > sum(map(bool, lines)) + 1:  # it is no decimal comma, nor only in titles
-        return header
     spaced = [_header(lines, " ", partial(_spaced, pattern), columns) for pattern in _SPACED]
-    return min((each for each in spaced if each and each.heads_a_table), key=_doubts, default=header)
+    tables = [
+        each for each in spaced if each and each.heads_a_table and not _mostly_have(delimiter, lines[each.body :])
+    ]
+    return min(tables, key=_doubts, default=header)
+
+
+def _mostly_have(delimiter: str, lines: Sequence[str]) -> bool:
+    """Other than as white space, or as a decimal comma."""
+    rows = [line for line in lines if line.strip() and not line.startswith("#")]
+    bare = (re.sub(r"\s|(?<=\d),(?=\d+(?:\s|$))", "", line) for line in rows)
+    return 2 * sum(delimiter in line for line in bare) > len(rows)
 
 
 def _delimited(delimiter: str, text: str, strict: bool = False) -> list[str]:

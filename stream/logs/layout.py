@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from stream.logs.cells import Value, are_measurements, read_column, spelled
+from stream.logs.kinds import names_time
 from stream.logs.options import LogError, LogOptions
 from stream.logs.qualities import Flag, flags_of_long, flags_of_wide
 from stream.logs.time_columns import find_time
@@ -16,8 +17,9 @@ from stream.model.model import Model
 logger = logging.getLogger(__name__)
 
 _TAG_NAMES = ("tag", "tagname", "variable", "field", "sensor", "signal", "point", "metric", "parameter", "channel",
-              "tagid", "sensorid", "sensorname", "pointname", "entityid", "measurement", "item", "name")  # fmt: skip
-_VALUE_NAMES = ("value", "val", "reading", "state")
+              "tagid", "sensorid", "sensorname", "pointname", "entityid", "varname", "pollutant",
+              "measurement", "item", "name")  # fmt: skip
+_VALUE_NAMES = ("value", "val", "varvalue", "tagvalue", "reading", "state")
 _QUALITY_NAMES = ("quality", "opcquality", "qual", "qualitycode", "statuscode", "status")
 _WITH_SUBJECT = re.compile(r"[^/]{2,}/.+")  # unlike "I/O Timeout"
 
@@ -33,6 +35,11 @@ class Layout:
     """The rest, by name: a wide table's readings."""
     flags: Sequence[Flag]
     """The columns that say whether others' values are good."""
+
+    @property
+    def used(self) -> set[int]:
+        """The columns that have some other job than to be a wide table's readings."""
+        return {*self.time, *self.roles.values(), *(flag.column for flag in self.flags)}
 
     @property
     def series(self) -> list[int]:
@@ -86,7 +93,7 @@ def find_layout(
     roles |= {role: place(name) for role, name in stated.items() if name}
     skipped = {fold(name) for name in options.skip_column}
     free = {n: name for n, name in enumerate(names) if n not in roles.values() and fold(name) not in skipped}
-    time = tuple(map(place, options.time_column)) or find_time(free, sample, variables)
+    time = tuple(map(place, options.time_column)) or find_time(free, sample, variables, options.time_format)
     free = {n: name for n, name in free.items() if name and n not in time}
     cells = {n: [cell for cell in read_column(sample[n], ".") if cell is not None] for n in range(len(names))}
     spare = {n: name for n, name in free.items() if fold(name) not in variables}
@@ -119,6 +126,7 @@ def find_layout(
     taken = {*roles.values(), *(flag.column for flag in flags)}
     others = {name: n for n, name in free.items() if n not in taken}
     left_out = [name for name, n in others.items() if fold(name) not in labels and are_measurements(cells[n])]
+    left_out = [name for name in left_out if not names_time(name)]
     if left_out and "tag" in roles and not options.long:
         logger.warning(
             "%s is read as a row per value, named by %r, which leaves out %s. If each column is a sensor, "

@@ -11,7 +11,7 @@ from stream.logs.grid import BadRow, Cells, Rows
 from stream.logs.header_zone import abbreviation_in, needs_zone, zone_in
 from stream.logs.kinds import DATED, commonest_kind
 from stream.logs.options import LogError, LogOptions
-from stream.logs.time_cells import COMPACT_DATE, Columns, Speller, formatted, speller
+from stream.logs.time_cells import COMPACT_DATE, Columns, Speller, fits_format, formatted, speller
 from stream.logs.timestamps import Timestamps
 from stream.logs.wall_clock import WallClock
 from stream.messages.times import AmbiguousDate, DateOrder, days_by_order, parse_duration, parse_time
@@ -114,10 +114,10 @@ RowTimes = CountedTimes | WrittenTimes
 
 def dates_speller(log: str, names: Sequence[str], sample: Columns, options: LogOptions) -> Speller | None:
     """For the time columns with these names. None if there are none, or if they hold no dates and are to be counted."""
-    if names and options.time_format:
-        spell = formatted(options.time_format)
-        if "time_format" not in options.remembered or any(text and "[as " not in text for text in spell(sample)):
-            return spell
+    if (pattern := options.time_format) and "time_format" not in options.remembered and not names:
+        raise LogError(f"{log} has no column of times like {pattern!r}. Name it with --time-column.")
+    if names and pattern and ("time_format" not in options.remembered or fits_format(pattern, sample)):
+        return formatted(pattern)
     if not names or (len(names) == 1 and interval_of(names, options) and not _has_dates(sample[0])):
         return None
     return speller(log, names, sample)

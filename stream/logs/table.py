@@ -59,7 +59,8 @@ class Table:
         units, top = _top(grid.runs, _SAMPLE if file.size else 1)
         self._runs = chain(top, grid.runs)
         self.is_empty = not top
-        sample = [[*islice(chain(*(run.columns[n] for run in top)), _SAMPLE)] for n in range(len(grid.names))]
+        sampled = top if any(run.lines for run in top) else [run.with_short_rows(2) for run in top]
+        sample = [[*islice(chain(*(run.columns[n] for run in sampled)), _SAMPLE)] for n in range(len(grid.names))]
         self.layout = find_layout(file.name, grid.names, sample, models, label, options)
         self._times = self._find_times(sample, units, RowCounts() if counts is None else counts, warns_of_zone)
         self._qualities = Qualities(self.layout.flags, options.good_quality, "tag" in self.layout.roles)
@@ -124,7 +125,9 @@ class Table:
 
     def _timed(self, cells: Cells) -> Rows:
         """The meaning of quality 0 and the decimal mark are also worked out, when they first matter."""
-        qualities = self._qualities
+        qualities, layout = self._qualities, self.layout
+        if cells.faults and "tag" in layout.roles and (last := max(layout.used)) in layout.time:
+            cells = cells.with_short_rows(last + 1)  # as Home Assistant writes an entity that has no attributes
         if not qualities.zero and (written := qualities.written(cells)):
             qualities.zero = self._vote(
                 "zero", cells, lambda run: meanings_of_zero(qualities.written(run)), has_zero(written)

@@ -15,10 +15,13 @@ Columns = Sequence[Sequence[str]]
 Speller = Callable[[Columns], Sequence[str]]
 
 MIDNIGHT = re.compile(r"[ T]0?0:00(?::00(?:\.0+)?)?\s*$")
+HALF = re.compile(r"[ap]\.?m\.?", re.IGNORECASE)
 COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 
 _COMPACT_HOUR = re.compile(rf"{COMPACT_DATE.pattern}(?:[01]\d|2[0-4])")
 _DAY_COUNT = re.compile(r"(?:3[7-9]|4\d|5[0-4])\d{3}(?:[.,]\d+)?")  # the years 2001 to 2050
+_SPAN = r"\d\d?:\d\d ?[-–] ?\d\d?:\d\d"
+_QUARTERS = r"[0-2]?\d(?:[.,](?:25|5|75)?0*)?"
 _DAY_ZERO = datetime(1899, 12, 30)
 _DAY_OF_YEAR = r"doy|dayofyear|j(?:ulian)?day|yday"
 _PARTS = {
@@ -44,6 +47,9 @@ def _bare(name: str) -> str:
 def speller(log: str, names: Sequence[str], sample: Columns) -> Speller:
     """For time columns with these names, which begin with the `sample`. Raises LogError if that takes a guess."""
     cells = [[cell.strip() for cell in column if cell.strip()] for column in sample]
+    if len(names) > 2 and cells[-1] and all(map(HALF.fullmatch, cells[-1])):
+        rest = speller(log, names[:-1], sample[:-1])
+        return lambda columns: [*map("{} {}".format, rest(columns[:-1]), columns[-1])]
     if len(names) == 1 or commonest_kind(cells[0]) in ("date", "moment") or part_named(names[0]) != "year":
         split = 1 if len(names) < 3 or commonest_kind(cells[0]) != "number" or len(cells[0][0]) > 4 else 3
     else:
@@ -77,6 +83,12 @@ def formatted(pattern: str) -> Speller:
             return text and f"{text} [as {pattern}]"
 
     return lambda columns: [*map(spell, *columns)]
+
+
+def fits_format(pattern: str, sample: Columns) -> bool:
+    """Whether most of the sample's times do."""
+    texts = [*filter(None, formatted(pattern)(sample))]
+    return 2 * sum(not text.endswith("]") for text in texts) > len(texts)
 
 
 def _width(pattern: str) -> int:
@@ -139,9 +151,17 @@ def _clock_of_parts(*cells: str) -> str:
     ) * all(parts)
 
 
+def _from_hours(cell: str) -> str:
+    if not re.fullmatch(_QUARTERS, cell):
+        return cell and f"hour {cell}"
+    return "{:02}:{:02}".format(*divmod(round(float(cell.replace(",", ".")) * 60), 60))
+
+
 def _clock_in_one(log: str, name: str, cells: Sequence[str]) -> Callable[..., str]:
     """A time of day in plain digits is read only if all of the sample is written one way, and no other way fits."""
     whole = [*map(_whole, cells)]
+    if _all(_SPAN, cells) and len({cell[-5:] for cell in cells}) > 1:  # whose end would pass for a zone
+        return lambda cell: re.split("[-–]", cell)[0].strip()
     if not _most(r"[\d.,]+", cells) or _most(r"\d\d?\.\d\d\.\d\d.*", cells):
         return str.strip
     if _all(r"[01]?\d|2[0-4]", whole):
@@ -153,6 +173,8 @@ def _clock_in_one(log: str, name: str, cells: Sequence[str]) -> Callable[..., st
     fractions = {cell[-2:] for cell in cells}
     if _all(r"[0-2]?\d\.[0-5]\d", cells) and (fractions == {"00"} or fractions - {"00", "25", "50"}):
         return lambda cell: re.sub(r"^(\d\d?)\.(\d\d)$", r"\1:\2", cell.strip())
+    if part_named(name) == "hour" and _all(_QUARTERS, cells):
+        return lambda cell: _from_hours(cell.strip())
     raise LogError(
         f"{log}: {name} seems to be the time of day, but {max(cells, key=len)[:40]!r} could be read several ways. "
         "Give --time-format, such as '%Y-%m-%d %H%M'; or --time-column, if it is not the time."

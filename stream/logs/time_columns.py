@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from stream.logs.kinds import Kind, commonest_kind, names_time
-from stream.logs.time_cells import COMPACT_DATE, MIDNIGHT, part_named
+from stream.logs.kinds import Kind, commonest_kind, kind_of, names_time
+from stream.logs.time_cells import COMPACT_DATE, HALF, MIDNIGHT, fits_format, part_named
 from stream.messages.spelling import fold
 
 Sample = Sequence[Sequence[str]]
 
+_FORMAT_TRIED_ON = 1000  # columns
 _PLAINLY = re.compile(r"(?:date|time|stamp|epoch|ts|utc|gmt|local|datum|uhr|zeit|fecha|y+mmdd|[\W_])+(?:[(\[].*)?")
 _TIME_OF_DAY = re.compile(
     r"(?:time|(?:uhr)?zeit|hora|heure|ora|tijd|tid|aika|klo|hh:?mm\S*|utc|gmt|local|[\W_])+(?:[(\[].*)?"
@@ -17,8 +18,22 @@ _DOTTED_CLOCK = re.compile(r"(?:[01]?\d|2[0-4])([.-])[0-5]\d\1[0-5]\d(?:[.,]\d+)
 _SHORT_DATE = re.compile(r"(?:0?[1-9]|[12]\d)[.-](?:0[1-9]|1[0-2])[.-]\d\d")
 
 
-def find_time(names: Mapping[int, str], sample: Sample, variables: Collection[str]) -> tuple[int, ...]:
-    """One column, or one for each part of the time, from the date or the year down."""
+def find_time(
+    names: Mapping[int, str], sample: Sample, variables: Collection[str], pattern: str | None
+) -> tuple[int, ...]:
+    """One column, or one for each part of the time, from the date or the year down.
+
+    If they do not fit the user's `pattern`, the first neighbouring columns that do are taken in their place.
+    """
+    found = _by_looks(names, sample, variables)
+    if not pattern:
+        return found
+    places = [n for n, name in names.items() if fold(name) not in variables][:_FORMAT_TRIED_ON]
+    runs = [tuple(places[n : n + size]) for size in range(1, len(pattern.split()) + 1) for n in range(len(places))]
+    return next((run for run in (found, *runs) if run and fits_format(pattern, [sample[n][:5] for n in run])), found)
+
+
+def _by_looks(names: Mapping[int, str], sample: Sample, variables: Collection[str]) -> tuple[int, ...]:
     spare = {n: name for n, name in names.items() if fold(name) not in variables}
     named = [n for n, name in spare.items() if names_time(name)]
     cells = {n: [cell.strip()[:100] for cell in sample[n] if cell.strip()] for n in dict.fromkeys([*named, *names])}
@@ -28,11 +43,13 @@ def find_time(names: Mapping[int, str], sample: Sample, variables: Collection[st
     moments, dates, clocks, epochs = (by_kind.get(kind, []) for kind in ("moment", "date", "clock", "epoch"))
     # A column of plain numbers is the time only if it is called just that: `run time` and `T` are sensors.
     plainly = [n for n in named if _PLAINLY.fullmatch(names[n].lower())]
-    parts = _parts({n: name for n, name in spare.items() if cells[n]})
+    parts = _parts({n: name for n, name in spare.items() if cells[n]}, cells)
     day = dates[:1] or _leading(parts, "year", "month", "day", least=3) or _leading(parts, "year", "day", least=2)
     # Beside a date, a column that is named for the time of day is that, however it is written.
     beside = [n for n in spare if _TIME_OF_DAY.fullmatch(names[n].lower()) and cells[n] and n not in moments + epochs]
+    beside += [n for n in named if any(re.fullmatch(r"0\d{3}(?:\d\d)?", cell) for cell in cells[n])]
     clock = clocks[:1] or _leading(parts, "hour", "minute", "second") or [n for n in beside if n not in day][:1]
+    clock += [n + 1 for n in clock[-1:] if cells.get(n + 1) and all(map(HALF.fullmatch, cells[n + 1]))]
     day = day or [n for n in plainly if n not in clock][: len(clocks[:1])]
     choices = [
         [n for n in moments if n in named][:1],
@@ -55,15 +72,22 @@ def _kind(name: str, cells: Sequence[str]) -> Kind:
         return "clock" if is_clock else "date"
     if cells and names_time(name) and all(map(COMPACT_DATE.fullmatch, cells)):
         return "date"
-    return commonest_kind(MIDNIGHT.sub("", cell) for cell in cells)
+    days = [MIDNIGHT.sub("", cell) for cell in cells]
+    return commonest_kind(cells if "moment" in map(kind_of, days) else days)
 
 
-def _parts(names: Mapping[int, str]) -> dict[str, int]:
-    """The first column that is named for each part. `mm` is the month before the hour, and the minute after it."""
+def _parts(names: Mapping[int, str], cells: Mapping[int, Sequence[str]]) -> dict[str, int]:
+    """The first column that is named for each part.
+
+    `min` and `mm` are as often a minimum and millimetres, so a minute must be a whole number that follows the hour.
+    """
     parts: dict[str, int] = {}
     for n, name in names.items():
-        part = part_named(name)
-        parts.setdefault("minute" if fold(name) == "mm" and "hour" in parts else part or "", n)
+        part = "minute" if fold(name) == "mm" and "hour" in parts else part_named(name) or ""
+        follows = {"minute": "hour", "second": "minute"}.get(part)
+        is_whole = all(re.fullmatch(r"[0-5]?\d(?:\.0)?|\D*", cell) for cell in cells[n])
+        if not follows or (parts.get(follows) == n - 1 and (is_whole or part == "second")):
+            parts.setdefault(part, n)
     return parts
 
 

@@ -26,7 +26,7 @@ _BELOW_MICROSECONDS = re.compile(r"[.,]\d{6}(\d{1,3})")
 _CLOCK = re.compile(
     r"""(?:^|[\sT_]|(?<=\d{4}):)
     (?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d|60)(?:[.,](?P<fraction>\d+))?)?(?![\d:])
-    \s*(?:(?P<half>[ap])\.?\s?m\b\.?)?
+    \s*(?:(?P<half>[ap])(?:\.?\s?m)?\b\.?)?
     \s*(?P<utc>z\b|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?\b(?:\s*(?:\(.*\)|[a-z]+$))?)?""",
     re.IGNORECASE | re.VERBOSE,
 )

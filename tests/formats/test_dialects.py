@@ -157,6 +157,12 @@ def test_netica_gives_a_state_by_name_number_or_value(tmp_path, body):
             net('discrete node X {states=("" ""); subtype=number; state_values=(2 4);} potential (X) {data=(1 0);}'),
             ("2", "4"),
         ),
+        (
+            ".dne",
+            dne('node X { statetitles = ("very \\\r\n\t\thot", "a\\\\"); probs = (1, 0); };'),
+            ("very hot", "a\\"),
+        ),
+        (".oobn", "class C { outputs = (X); node X { states = (a b); } potential (X) { data = (1 0); } }", ("a", "b")),
         (".net", "class C { inputs = (); node X { states = (a b); } potential (X) { data = (1 0); } }", ("a", "b")),
     ],
 )

@@ -59,6 +59,8 @@ FORMS = {
     "twelve digits": written("TIMESTAMP_START", "%Y%m%d%H%M"),
     "a short year first with dots": written("time", "%y.%m.%d %H:%M"),
     "a short year first with slashes": written("time", "%y/%m/%d %H:%M"),
+    "AM or PM apart": written("Date,Time,Half", "%F,%I:%M,%p"),
+    "a span of the day": written("Date,Time", "%F,%R-%H:59"),
     "parts": written("year,month,day,hour,minute", "%Y,%-m,%-d,%-H,%-M"),
     "parts in another order": written("Day,Month,Year,Hour,Min,Sec", "%d,%b,%y,%H.0,%M,%S.0"),
     "parts and a time of day": written("Year,Month,Day,Time", "%Y,%m,%d,%H:%M"),
@@ -159,16 +161,24 @@ def test_rows_that_run_through_a_midnight_show_the_order_of_their_dates(read, an
         ("time_utc,flow\n2021-04-08 10:00,1", {"timezone": BERLIN}, "2021-04-08T10:00"),
         ("Date,Time,flow\n2021-04-08,130,1", {"time_format": "%Y-%m-%d %H%M"}, "2021-04-08T01:30"),
         ("at,flow\n08042021_1000,1", {"time_format": "%d%m%Y_%H%M", "time_column": ("at",)}, "2021-04-08T10:00"),
-        ("at,flow\n08042021_1000,1", {"time_format": "%d%m%Y_%H%M"}, "2021-04-08T10:00"),
+        ("flow,a,b\n1,08042021,1000", {"time_format": "%d%m%Y %H%M"}, "2021-04-08T10:00"),
         ("a,b,c,flow\n2021,98,30,1", {"time_format": "%Y %j %H%M", "time_column": (*"abc",)}, "2021-04-08T00:30"),
         ("a,b,c,d,flow\n2021,4,8,10,1", {"time_column": (*"abcd",)}, "2021-04-08T10:00"),
         ("time,year,month,day,hour\n2021-04-08 10:20,2021,4,8,10", {}, "2021-04-08T10:20"),
+        (
+            "Date/Time,Time\n2021-04-08 01:00,01:00\n2021-04-09 00:00,00:00\n2021-04-10 00:00,00:00",
+            {},
+            "2021-04-08T01:00",
+        ),
+        ("date,hour,flow,min\n2021-04-08,10,1,5", {}, "2021-04-08T10:00"),
+        ("Year,DoY,Hour,flow\n2021,98,10.5,1", {}, "2021-04-08T10:30"),
+        ("Date,Obs time,flow\n2021-04-08,0915,1", {}, "2021-04-08T09:15"),
         ("Time (min),flow\n90,1", {}, "1970-01-01T01:30"),
         ("cycle,flow\n3,1", {"time_column": ("cycle",), "interval": HOUR}, "1970-01-01T03:00"),
         ("time,flow\n2021-04-08 10:00,1", {"interval": HOUR}, "2021-04-08T10:00"),
         (workbook(north=TABLE[:1], south=TABLE), {"sheet": "South"}, "2024-02-12T23:59"),
     ],
-    ids=range(17),
+    ids=range(21),
 )
 def test_what_settles_a_time(read, content, options, first):
     assert times(read(content, **options))[0] == first
@@ -216,7 +226,11 @@ valve,open,2024-02-12T11:00:00.000Z
 """
 
 
-@pytest.mark.parametrize("content", [INFLUX, HOME], ids=["InfluxDB", "Home Assistant"])
+@pytest.mark.parametrize(
+    "content",
+    [INFLUX, HOME, HOME.replace("last_changed", "last_changed,hvac_action")],
+    ids=["InfluxDB", "Home Assistant", "with attributes that these entities lack"],
+)
 @pytest.mark.parametrize("model", [None, PUMP])
 @pytest.mark.parametrize("top", [2, 200])
 def test_an_export_that_goes_tag_by_tag_is_read_in_time_order(read, any_blocks, monkeypatch, content, model, top):
@@ -239,6 +253,7 @@ def test_a_late_row_stays_late(read):
         ("flow,is_valid", "3,true", "3,false"),
         ("flow,flow_valid", "3,", "3,0"),
         ("Pollutant,Value,Validity", "flow,3,1", "flow,3,-99"),
+        ("VarName,VarValue,Validity", "flow,3,1", "flow,0,0"),
         ("tag,value,Quality,Validity", "flow,3,0,1", "flow,3,0,0"),
     ],
 )

@@ -84,6 +84,9 @@ def test_the_options_for_times_apply_to_json_too(replay):
         (["absent.csv"], "absent.csv does not exist"),
         (["--timezone", "Europe/Pariss"], "Did you mean 'Europe/Paris'"),
         (["--encoding", "hex"], "not an encoding"),
+        (["--time-format", "%d/%m %H:%M"], "with a year"),
+        (["--time-format", "%Y-%m-%d %I:%M"], "%p beside %I"),
+        (["--interval", "0"], "longer than 0"),
         (["--watch", "falt"], "fault"),
     ],
 )
