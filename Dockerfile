@@ -2,7 +2,7 @@ FROM python:3.14-slim AS build
 COPY pyproject.toml README.md /source/
 COPY stream /source/stream
 COPY examples /source/examples
-RUN python -m venv /opt/belief-stream && /opt/belief-stream/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/belief-stream && /opt/belief-stream/bin/pip install --no-cache-dir "/source[avro,protobuf]"
 
 FROM python:3.14-slim
 COPY --from=build /opt/belief-stream /opt/belief-stream

@@ -26,12 +26,12 @@ def read_csv(file: LogFile, blocks: Iterable[bytes], options: LogOptions, delimi
     for run in runs:
         lines += _decoded(run)
         if file.size is None or len(lines) >= _SAMPLE:  # a live pipe is read no further than its first row
-            header = find_header(_top(lines), options.columns, delimiters)
+            header = _header(lines, options, delimiters)
             is_counted = options.interval and header and header.heads_a_table
             if len(lines) >= _SAMPLE or is_counted or (header and (header.above_times or header.is_over_times)):
                 break
     else:
-        header = find_header(_top(lines), options.columns, delimiters)
+        header = _header(lines, options, delimiters)
     if not any(map(str.strip, lines)):
         return Grid([], iter([]), ",")
     if _BINARY.search(lines[0]):
@@ -41,8 +41,12 @@ def read_csv(file: LogFile, blocks: Iterable[bytes], options: LogOptions, delimi
     return Grid(header.names, _rows(name, body, header), header.delimiter)
 
 
-def _top(lines: list[str]) -> list[str]:
-    return [line[:100_000] for line in lines[:_SAMPLE]]
+def _header(lines: list[str], options: LogOptions, delimiters: str) -> Header | None:
+    top = [line[:100_000] for line in lines[:_SAMPLE]]
+    header = find_header(top, options.columns, delimiters)
+    if header and options.label and not header.is_own and header.width == len(options.columns) - 1:
+        return find_header(top, [name for name in options.columns if name != options.label], delimiters)
+    return header
 
 
 def _checked(name: str, header: Header | None, options: LogOptions) -> Header:
@@ -69,7 +73,7 @@ def _decoded(run: Lines) -> list[str]:
 def _rows(name: str, runs: Iterable[list[str]], header: Header) -> Iterator[Cells]:
     """Where tables were joined, the rows below each later header are put under the first by their columns' names."""
     names, split = header.names, header.split
-    anchor = next(filter(names_time, names), max(names, key=len))  # which any later header has too
+    anchor = max([*filter(names_time, names)] or names, key=len)  # which any later header has too
     width, places = len(names), None
     number, held = header.body + 1, list[str]()
     for run in chain(runs, [None]):
@@ -104,7 +108,8 @@ def _as_header(row: list[str], names: list[str], anchor: str) -> list[str] | Non
         later.pop()
     if [*filter(None, later)] == [*filter(None, names)]:
         return names
-    return later if anchor in later and len(later) > 1 and TEXT.issuperset(map(kind_of, later)) else None
+    is_alike = anchor in later and 1 < len(later) <= 2 * len({*later} & {*names})
+    return later if is_alike and TEXT.issuperset(map(kind_of, later)) else None
 
 
 def _places(later: list[str], names: list[str], origin: str) -> list[int | None] | None:

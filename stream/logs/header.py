@@ -74,6 +74,8 @@ def find_header(lines: Sequence[str], columns: Sequence[str], delimiters: str = 
     if " " not in delimiters or (header and header.heads_a_table):
         return header
     spaced = [_header(lines, " ", partial(_spaced, pattern), columns) for pattern in _SPACED]
+    if header is None and columns:  # so that a wrong number of names is told as that
+        header = spaced[1]
     tables = [
         each for each in spaced if each and each.heads_a_table and not _mostly_have(delimiter, lines[each.body :])
     ]

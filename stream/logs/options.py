@@ -44,6 +44,8 @@ class LogOptions:
     source_column: str | None = None
     remembered: frozenset[str] = frozenset()
     """The options that came from a model. They describe its history, so each gives way to a table that differs."""
+    label: str | None = None
+    """Among remembered `columns`, the one that history had and a later log may lack."""
 
     def clock(self) -> tzinfo:
         """The zone for times that have none. It keeps state, so give it a log's times in the order written."""
@@ -56,7 +58,8 @@ class LogOptions:
             stated = {getattr(model.log, name) for model in models} - {None, ()}
             if len(stated) == 1 and not getattr(self, name):
                 found[name] = MARKS[stated.pop()] if name == "decimal" else stated.pop()
-        return replace(self, **found, remembered=self.remembered.union(found))
+        label = next((model.target for model in models if model.target in found.get("columns", ())), self.label)
+        return replace(self, **found, remembered=self.remembered.union(found), label=label)
 
     def as_section(self) -> dict[str, Any]:
         """As a model file's `log` has them."""

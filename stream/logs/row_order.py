@@ -23,8 +23,10 @@ def needs_sorting(top: Rows, layout: Layout, all_runs: Callable[[], Iterable[Cel
         return False
     keys = [*zip(*(top.columns[place] for place in layout.series), strict=True)]
     blocks = [key for key, _ in groupby(keys)]
-    if len(blocks) == 1:
-        tag = layout.roles["tag"]
-        return len({*top.times}) > 1 and any({*run.columns[tag]} - {top.columns[tag][0]} for run in all_runs())
-    returns = [n for n in range(1, len(keys)) if keys[n] != keys[n - 1] and top.times[n] < top.times[n - 1]]
-    return bool(returns) and len(blocks) == len(set(blocks))
+    if len(blocks) > len({*blocks}) or len(blocks) == len({*zip(keys, top.times, strict=True)}):
+        return False  # its series take turns, or none has had a second time
+    if any(keys[n] != keys[n - 1] and top.times[n] < top.times[n - 1] for n in range(1, len(keys))):
+        return True
+    tag = layout.roles["tag"]
+    met = {*top.columns[tag]}
+    return any(not met.issuperset(run.columns[tag]) for run in all_runs())

@@ -208,7 +208,7 @@ def _are_units(rows: list[list[str]], below: list[str]) -> bool:
     kinds = [*map(kind_of, below)]
     above_numbers = [cell.strip() for row in rows for cell, kind in zip(row, kinds, strict=True) if kind not in TEXT]
     if DATED.isdisjoint(kinds):
-        return len({cell for cell in above_numbers if not is_missing(cell)}) > 1
+        return len(above_numbers) > len(rows) and not all(map(is_missing, above_numbers))
     return "number" in kinds or not all(map(is_missing, above_numbers))
 
 

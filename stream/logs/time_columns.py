@@ -79,16 +79,22 @@ def _kind(name: str, cells: Sequence[str]) -> Kind:
 def _parts(names: Mapping[int, str], cells: Mapping[int, Sequence[str]]) -> dict[str, int]:
     """The first column that is named for each part.
 
-    `min` and `mm` are as often a minimum and millimetres, so a minute must be a whole number that follows the hour.
+    `min` and `mm` are as often a minimum and millimetres. They are the minute only if they are whole numbers beside the
+    hour, and `mm` is otherwise the month. `sec` must likewise stand beside the minute.
     """
-    parts: dict[str, int] = {}
+    named = {n: part_named(name) for n, name in names.items()}
     for n, name in names.items():
-        part = "minute" if fold(name) == "mm" and "hour" in parts else part_named(name) or ""
-        follows = {"minute": "hour", "second": "minute"}.get(part)
-        is_whole = all(re.fullmatch(r"[0-5]?\d(?:\.0)?|\D*", cell) for cell in cells[n])
-        if not follows or (parts.get(follows) == n - 1 and (is_whole or part == "second")):
-            parts.setdefault(part, n)
-    return parts
+        if fold(name) in ("min", "mm", "mn", "mi"):
+            is_whole = all(re.fullmatch(r"[0-5]?\d(?:\.0)?|\D*", cell) for cell in cells[n])
+            is_month = named[n] == "month" and [*named.values()].count("month") == 1
+            if is_whole and not is_month and "hour" in (named.get(n - 1), named.get(n + 1)):
+                named[n] = "minute"
+            elif named[n] == "minute":
+                named[n] = None
+    for n, name in names.items():
+        if fold(name) in ("sec", "ss") and "minute" not in (named.get(n - 1), named.get(n + 1)):
+            named[n] = None
+    return {part: n for n, part in reversed(named.items()) if part}
 
 
 def _leading(parts: Mapping[str, int], *wanted: str, least: int = 1) -> list[int]:

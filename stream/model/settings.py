@@ -12,7 +12,8 @@ from stream.messages.times import DateOrder
 from stream.model.health import UNCALIBRATED, Checks, Health
 from stream.model.section import Duration, Name, Probability, Section
 
-Policy = Annotated[Literal["guarded", "eager"], BeforeValidator(lambda word: str(word).lower())]
+_IN_ANY_CASE = BeforeValidator(lambda word: str(word).lower())
+Policy = Annotated[Literal["guarded", "eager"], _IN_ANY_CASE]
 Names = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda names: [names] if isinstance(names, str) else names, json_schema_input_type=str | list[str]),
@@ -115,7 +116,7 @@ class Log(Section):
     """The options of the same names, for reading tables. Each is used only on a table that it fits."""
 
     timezone: Annotated[tzinfo | None, PlainValidator(parse_zone, json_schema_input_type=str)] = None
-    date_order: DateOrder | None = None
+    date_order: Annotated[DateOrder, _IN_ANY_CASE] | None = None
     time_column: Annotated[Names, Field(max_length=6)] = ()
     time_format: Annotated[str, AfterValidator(check_time_format)] | None = None
     interval: Annotated[Duration, Field(gt=0)] | None = None
@@ -125,7 +126,7 @@ class Log(Section):
     long: Annotated[Names, Field(min_length=2, max_length=3)] = ()
     good_quality: Names = ()
     skip_column: Names = ()
-    decimal: Literal["point", "comma"] | None = None
+    decimal: Annotated[Literal["point", "comma"], _IN_ANY_CASE] | None = None
     encoding: Annotated[str, AfterValidator(check_encoding)] | None = None
 
 

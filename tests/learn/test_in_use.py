@@ -50,7 +50,7 @@ def test_it_remembers_the_column_of_subjects(tmp_path):
 def test_it_remembers_how_its_history_was_read(tmp_path, clock, options, second, refit):
     rows, model = pd.read_csv(HISTORY)[["current", "blocked"]][:400], tmp_path / "pump.yaml"
     rows.insert(0, "at", clock(pd.date_range("2026-02-01 20:00", periods=len(rows), freq="5min")))
-    for name, some in (("history", rows), ("later", rows[:20])):
+    for name, some in (("history", rows), ("later", rows[:20].drop(columns="blocked"))):
         some.to_csv(tmp_path / name, sep=" ", header=False, index=False)
     (tmp_path / "given.yaml").write_text(
         "variables:\n  blocked: {states: [0, 1]}\n  current: {states: [low, high], bins: [9], parents: [blocked]}"

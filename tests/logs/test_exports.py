@@ -63,6 +63,11 @@ FORMS = {
     "a span of the day": written("Date,Time", "%F,%R-%H:59"),
     "parts": written("year,month,day,hour,minute", "%Y,%-m,%-d,%-H,%-M"),
     "parts in another order": written("Day,Month,Year,Hour,Min,Sec", "%d,%b,%y,%H.0,%M,%S.0"),
+    "parts from the smallest up": written("mm,hh,DD,MM,YYYY", "%M,%H,%d,%m,%Y"),
+    "the minute far from the hour": written("Minute,Year,Month,Day,Hour", "%M,%Y,%m,%d,%H"),
+    "parts, and a row of units": written("year,month,day,hour,minute", "%Y,%m,%d,%H,%M").replace(
+        "valve\n", "valve\n,,,,,l/s,\n"
+    ),
     "parts and a time of day": written("Year,Month,Day,Time", "%Y,%m,%d,%H:%M"),
     "a day of the year": written("Year,DOY,Hour,Minute", "%Y,%-j,%H,%M"),
     "a date, an hour and a minute": written("date,hr,min", "%Y-%m-%d,%H,%M"),
