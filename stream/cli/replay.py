@@ -39,8 +39,8 @@ def command(
 ) -> None:
     """Assess recorded logs against MODEL, a file or a folder of them.
 
-    A LOG holds JSON reports, or is a CSV or Parquet table; - is standard input. Events go to standard output.
-    The exit status is 1 if a report was rejected for a reason other than being a duplicate or stale.
+    A LOG holds JSON reports, or is a table in text, Excel or Parquet; - is standard input. Events go to standard
+    output. The exit status is 1 if a report was rejected for a reason other than being a duplicate or stale.
     """
     models = load_models([model], watch)
     batches = read_logs(logs, models, options)

@@ -39,8 +39,8 @@ def command(
 ) -> None:
     """Put recorded logs on the topic of reports, which is created if it is missing.
 
-    A LOG holds JSON reports, or is a CSV or Parquet table; - is standard input. Records are keyed by PIR, and
-    give the events that `replay` would. With --model, a feed's messages go to its `input.topic`. The exit
+    A LOG holds JSON reports, or is a table in text, Excel or Parquet; - is standard input. Records are keyed by PIR,
+    and give the events that `replay` would. With --model, a feed's messages go to its `input.topic`. The exit
     status is 1 if a report was too large to send.
     """
     import asyncio

@@ -1,4 +1,4 @@
-"""Recorded logs, as people save them: JSON reports, and tables in CSV or Parquet."""
+"""Recorded logs, as people save them: JSON reports, and tables in text, workbooks or Parquet."""
 
 from stream.logs.batches import Batch, read_logs
 from stream.logs.options import LogError, LogOptions

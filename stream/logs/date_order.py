@@ -19,17 +19,16 @@ def order_named(heading: str) -> DateOrder | None:
 
 
 class DateEvidence:
-    """Add a column's times in the order written.
+    """Add a column's times in the order written. Each new date is a vote for every order that it can be read in.
 
-    An order is ruled out by dates that cannot be read in it. Of the rest, one is shown by a midnight: 21.04.08 23:45
-    and 21.04.09 00:00 are 15 minutes apart with the year first, and a year apart otherwise.
+    An order gets another vote where it makes two rows run through a midnight: 21.04.08 23:45 and 21.04.09 00:00 are 15
+    minutes apart with the year first, and a year apart otherwise. Nearly any short date can be read with the year
+    first, so that order loses a vote where only it puts two rows a year apart.
     """
 
     def __init__(self) -> None:
-        self._readable = Counter[DateOrder]()
-        self._midnights = Counter[DateOrder]()
-        self._leaps = Counter[DateOrder]()
-        """How often neighbouring rows are a year or more apart."""
+        self._votes = Counter[DateOrder]()
+        self._leaps_unless_year_first = False
         self._text = ""
         self._days: dict[DateOrder, datetime] = {}
 
@@ -37,31 +36,32 @@ class DateEvidence:
         for text in texts:
             if text != self._text and (days := days_by_order(text)):
                 if days != self._days:
-                    self._readable.update(days.keys())
-                    for order in days.keys() & self._days.keys():
-                        self._compare(text, order, abs(days[order] - self._days[order]))
+                    self._votes.update(days.keys())
+                    self._compare(text, days)
                 self._text, self._days = text, days
 
     @property
     def shown(self) -> list[DateOrder]:
-        """The orders that the rows allow."""
-        most = max(self._readable.values(), default=0)
-        orders = [order for order, count in self._readable.items() if count == most]
-        return [order for order in orders if self._midnights[order]] or orders
+        """The orders with the most votes."""
+        most = max(self._votes.values(), default=0)
+        return [order for order, votes in self._votes.items() if votes == most]
 
     @property
     def likely(self) -> list[DateOrder]:
-        """Those of them that are customary. A short year may come first wherever that keeps the rows closer."""
-        shown = self.shown
-        orders = customary_orders(self._text, shown)
-        others: list[DateOrder] = [order for order in orders if order != "ymd"]
-        if "ymd" in shown and others:
-            gain = min(self._leaps[order] for order in others) - self._leaps["ymd"]
-            return [*others, "ymd"] if gain > 0 else others if gain < 0 else orders
-        return orders
+        """Those of them that are customary, and the year first if the others put rows a year apart."""
+        customary = customary_orders(self._text, self.shown)
+        return [
+            order for order in self.shown if order in customary or (order == "ymd" and self._leaps_unless_year_first)
+        ]
 
-    def _compare(self, text: str, order: DateOrder, apart: timedelta) -> None:
-        self._leaps[order] += apart >= _YEAR
-        with suppress(ValueError):
-            gap = abs(parse_time(text, UTC, order) - parse_time(self._text, UTC, order))
-            self._midnights[order] += gap <= _OVERNIGHT
+    def _compare(self, text: str, days: dict[DateOrder, datetime]) -> None:
+        """With the time before it."""
+        leaps = {order: abs(day - self._days[order]) >= _YEAR for order, day in days.items() if order in self._days}
+        for order in leaps:
+            with suppress(ValueError):
+                gap = abs(parse_time(text, UTC, order) - parse_time(self._text, UTC, order))
+                self._votes[order] += gap <= _OVERNIGHT
+        if "ymd" in leaps and len(leaps) > 1:
+            year_first = leaps.pop("ymd")
+            self._votes["ymd"] -= year_first and not all(leaps.values())
+            self._leaps_unless_year_first |= not year_first and all(leaps.values())

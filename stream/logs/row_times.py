@@ -132,7 +132,7 @@ def interval_of(names: Sequence[str], options: LogOptions) -> int | None:
 
 def timed(cells: Cells, reader: RowTimes, log: str, delimiter: str) -> Rows:
     """A row whose time cannot be read becomes a fault."""
-    times, faults, kept = [], list(cells.faults), []
+    times, faults, untimed = [], list(cells.faults), set()
     previous, time, read = None, 0, reader.time
     for place, cell in enumerate(reader.texts(cells)):
         try:
@@ -140,15 +140,17 @@ def timed(cells: Cells, reader: RowTimes, log: str, delimiter: str) -> Rows:
                 time = cell if isinstance(cell, int) else read(cell)
                 previous = cell
             times.append(time)
-            kept.append(place)
         except AmbiguousDate as error:
             raise LogError(f"{log}:{cells.lines[place]}: {error}. No other row settles it.") from None
         except ValueError as error:
+            untimed.add(place)
             row = delimiter.join(column[place] for column in cells.columns)
             why = f"{str(error)[:1].upper()}{str(error)[1:]}." if str(cell).strip() else "The row has no time."
             faults += [] if row.startswith("#") else [BadRow(cells.lines[place], why, row)]
     rows = Rows(cells.lines, [], cells.columns, faults)
-    return (rows if len(kept) == len(cells.lines) else rows.taken(kept))._replace(times=times, faults=faults)
+    if untimed:
+        rows = rows.taken([place for place in range(len(cells.lines)) if place not in untimed])
+    return rows._replace(times=times, faults=faults)
 
 
 def _has_dates(cells: Sequence[str]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from stream.logs.kinds import Kind, commonest_kind, kind_of, names_time
 from stream.logs.time_cells import COMPACT_DATE, HALF, MIDNIGHT, fits_format, part_named
 from stream.messages.spelling import fold
+from stream.messages.times import days_by_order
 
 Sample = Sequence[Sequence[str]]
 
@@ -15,7 +16,6 @@ _TIME_OF_DAY = re.compile(
     r"(?:time|(?:uhr)?zeit|hora|heure|ora|tijd|tid|aika|klo|hh:?mm\S*|utc|gmt|local|[\W_])+(?:[(\[].*)?"
 )
 _DOTTED_CLOCK = re.compile(r"(?:[01]?\d|2[0-4])([.-])[0-5]\d\1[0-5]\d(?:[.,]\d+)?")
-_SHORT_DATE = re.compile(r"(?:0?[1-9]|[12]\d)[.-](?:0[1-9]|1[0-2])[.-]\d\d")
 
 
 def find_time(
@@ -68,7 +68,7 @@ def _by_looks(names: Mapping[int, str], sample: Sample, variables: Collection[st
 def _kind(name: str, cells: Sequence[str]) -> Kind:
     """18.10.20 could be a date or a time of day, so the column's other cells or its name must tell."""
     if cells and all(map(_DOTTED_CLOCK.fullmatch, cells)):
-        is_clock = _TIME_OF_DAY.fullmatch(name.lower()) or not all(map(_SHORT_DATE.fullmatch, cells))
+        is_clock = _TIME_OF_DAY.fullmatch(name.lower()) or not all(map(days_by_order, cells))
         return "clock" if is_clock else "date"
     if cells and names_time(name) and all(map(COMPACT_DATE.fullmatch, cells)):
         return "date"

@@ -52,6 +52,7 @@ def times(reports):
 FORMS = {
     "a time of day with dots": written("Date,Time", "%d/%m/%Y,%H.%M.%S"),
     "dots in both, the time first": written("Uhrzeit,Datum", "%H.%M.%S,%d.%m.%y"),
+    "dots in both, the month first": written("Date,Time", "%m.%d.%y,%H.%M.%S"),
     "dots and no seconds": written("Date,Time", "%Y-%m-%d,%H.%M"),
     "dots in one column": written("time", "%Y-%m-%d %H.%M"),
     "a time of day in four digits": written("Date,Time", "%Y%m%d,%H%M"),
@@ -187,6 +188,14 @@ def test_rows_that_run_through_a_midnight_show_the_order_of_their_dates(read, an
 )
 def test_what_settles_a_time(read, content, options, first):
     assert times(read(content, **options))[0] == first
+
+
+@pytest.mark.parametrize("mark", "/.")
+def test_one_mistyped_date_does_not_put_the_year_first(read, mark):
+    days = ["28/04/21", "29/04/21", "30/04/21", "31/04/21", "01/05/21"]
+    reports = [*read("time,flow\n" + "".join(f"{day.replace('/', mark)},1\n" for day in days)).values()]
+    assert "is not a time" in reports.pop(3)
+    assert [report["time"][:10] for report in reports] == ["2021-04-28", "2021-04-29", "2021-04-30", "2021-05-01"]
 
 
 def test_a_time_that_does_not_fit_the_format_is_not_read_another_way(read):

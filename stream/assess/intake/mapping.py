@@ -70,11 +70,12 @@ def translate(
             quality,
         )
         readings = {field: value for field, value in message.items() if field not in used}
-    if isinstance(readings, dict) and not any(
-        (value is not None or flag is not None) and variables.index(field) is not None
-        for field, value in readings.items()
-    ):
-        return None
+    if isinstance(readings, dict):
+        for field, value in readings.items():
+            if (value is not None or flag is not None) and variables.index(field) is not None:
+                break
+        else:
+            return None
     pir = message["pir"] if has_pir else _pir(name, mapping.subject, required) if mapping.subject else name
     return {
         "pir": pir,
@@ -102,6 +103,8 @@ def _is_a_reading(field: str, model: Model, mapping: Input) -> bool:
 
 def _whole_key(key: Any) -> Any:
     """A key of one field, as a database's usually is, is that field. One of several is its JSON."""
+    if isinstance(key, str):
+        return key
     if isinstance(key, dict) and len(key) == 1:
         (key,) = key.values()
     return to_json(key).decode() if isinstance(key, dict | list) else key

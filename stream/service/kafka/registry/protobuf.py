@@ -18,6 +18,7 @@ from google.type import date_pb2
 from stream.service.kafka.registry.client import Schema
 
 _ROOT = "registered.proto"
+_BASE64 = re.compile(r"[A-Za-z0-9+/]+=*")
 _FILE_NAME = re.compile(r"[\w.@+-]+(?:/[\w.@+-]+)*")
 # What a registry lets a schema import with no reference. protoc brings google/protobuf itself.
 _BUILT_IN = [f"-I{Path(__file__).with_name('include')}", f"-Igoogle/type={Path(date_pb2.__file__).parent}"]
@@ -80,11 +81,10 @@ def _compiled(texts: dict[str, str]) -> Any:
         for number, (name, text) in enumerate(texts.items()):
             if not _FILE_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} is not the name of a file")
-            try:
-                ready.file.add().ParseFromString(b64decode(text, validate=True))
+            if _BASE64.fullmatch(text):
+                ready.file.append(descriptor_pb2.FileDescriptorProto.FromString(b64decode(text)))
                 ready.file[-1].name = name
-            except ValueError:
-                del ready.file[-1]
+            else:
                 Path(folder, str(number)).write_text(text, "utf-8")
                 command.append(f"-I{name}={number}")
         Path(folder, "in").write_bytes(ready.SerializeToString())
