@@ -147,7 +147,7 @@ def test_bad_records_become_dead_letters_and_stop_nothing(site):
     [good] = pumps.reports(1, 1)
     bad = {
         "bytes": b"\xff\xfe\x00{",
-        "null": b"",
+        "null": b"null",
         "huge": json.dumps(good | {"meta": "x" * 3_000_000}).encode(),
         "vast": b"x" * 9_000_000,
         "future": json.dumps(good | {"time": time.time() + 10**8}).encode(),
@@ -156,7 +156,9 @@ def test_bad_records_become_dead_letters_and_stop_nothing(site):
         },
     }
     site.create("reports", 4, max_message_bytes=20_000_000)
-    site.produce("reports", [*bad.items(), ("good", good)], "-Z", "-p", 1, "-X", "message.max.bytes=20000000")
+    site.produce(
+        "reports", [*bad.items(), ("tombstone", b""), ("good", good)], "-Z", "-p", 1, "-X", "message.max.bytes=20000000"
+    )
     worker = site.serve(site.write("pump.yaml", pumps.MODEL), *PATIENT)
     site.drain()
     assert [event["report"] for event in site.events("belief-updates")] == ["r0"]
@@ -169,7 +171,7 @@ def test_bad_records_become_dead_letters_and_stop_nothing(site):
         if key == "vast":
             assert "original-omitted" in headers
         elif key != "bytes":  # kcat cuts a header short at a zero byte
-            assert (headers["original-key"], headers["original-value"]) == (key, value.decode() or None)
+            assert (headers["original-key"], headers["original-value"]) == (key, value.decode())
     assert worker.metric("rejections_total") == len(bad)
 
 

@@ -34,10 +34,10 @@ class InputRecord:
     key: bytes | None
     value: bytes | None
     origin: str
-    decoded: tuple[bytes | None, bytes] | None = None
-    """Its key and value as JSON, if they had a schema. These are forwarded too, so that no registry is needed again."""
     reports: Sequence[Report | Unusable] = ()
     due: float = 0
+    decoded: tuple[bytes | None, bytes] | None = None
+    """Its key and value as JSON, if they had a schema. These are forwarded too, so that no registry is needed again."""
 
     def __str__(self) -> str:
         return f"{self.written_to.topic}:{self.written_to.partition}:{self.offset}"
@@ -72,7 +72,7 @@ def parse_record(record: ConsumerRecord, source: TopicPartition, layout: Layout)
         record.key,
         record.value,
         origin,
-        decoded,
+        decoded=decoded,
     )
 
 
