@@ -56,7 +56,7 @@ def command(
 ) -> None:
     """Score MODEL's alerts and answers on history, with a table for choosing an alert's `above` and `for`.
 
-    A LOG is a CSV or Parquet table with a column for the label, which is never posted. With --outcomes or --no-label,
+    A LOG is a table with a column for the label, which is never posted. With --outcomes or --no-label,
     it is any log that replay reads. Give it history that the model was not learned from.
     """
     if html and html.suffix.lower() not in (".html", ".htm"):

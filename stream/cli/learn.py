@@ -16,6 +16,7 @@ from stream.model import load_model
 
 if TYPE_CHECKING:
     from stream.learn.learned import Learned
+    from stream.logs.history import History
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -38,7 +39,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 def command(
     logs: Sequence[Path], target: str | None, output: Path, model: Path | None, every: int | None, options: LogOptions
 ) -> None:
-    """Fit a model to history, in CSV or Parquet.
+    """Fit a model to history: a table in CSV, Excel or Parquet.
 
     With --target, the model tells that label. With none, it takes the history as normal, and tells when the process
     is abnormal or a sensor is broken. Each column becomes a variable, and every setting comes from the history.
@@ -65,8 +66,8 @@ def _fit(logs: Sequence[Path], target: str, output: Path, options: LogOptions) -
 
     with ProgressBar("Learning") as bar:
         history = read_history(logs, options, target=target)
-        fitted, rows = fit(history, bar.update), counted(len(history.times), "row")
-    wrote = _save(fitted, {}, rows, output, logs, options)
+        fitted = fit(history, bar.update)
+    wrote = _save(fitted, {}, history, output, logs, options)
     if unlabelled := len(history.times) - sum(fitted.class_rows):
         wrote += f", of which {unlabelled:,} have no label and teach no table"
     return [f"{wrote}.", *summary(fitted, load_model(output))]
@@ -80,19 +81,24 @@ def _fit_normal(logs: Sequence[Path], every: int | None, output: Path, options: 
     with ProgressBar("Learning") as bar:
         history = read_history(logs, options)
         normal = fit_normal(history, every, bar.update)
-    wrote = _save(normal, normal.sections(), counted(len(history.times), "row"), output, logs, options)
+    wrote = _save(normal, normal.sections(), history, output, logs, options)
     load_model(output)
     return [f"{wrote}.", *normal_summary(normal, history.timed)]
 
 
 def _save(
-    learned: "Learned", sections: dict[str, object], rows: str, output: Path, logs: Sequence[Path], options: LogOptions
+    learned: "Learned",
+    sections: dict[str, object],
+    history: "History",
+    output: Path,
+    logs: Sequence[Path],
+    options: LogOptions,
 ) -> str:
     """Gives the start of a sentence that says so."""
     from stream.learn.writing import as_json, as_yaml, document
 
-    beside = output.with_suffix(".correlations")
-    content, matrices = document(learned, options.subject_column, beside.name)
+    beside, rows = output.with_suffix(".correlations"), counted(len(history.times), "row")
+    content, matrices = document(learned, options.subject_column, beside.name, history.log)
     if matrices:
         _spare(beside, logs)
         _write(beside, matrices)

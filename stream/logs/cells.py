@@ -45,7 +45,14 @@ def _read_cell(text: str, mark: str) -> Value:
 
 
 def is_missing(text: str) -> bool:
-    return text.lower() in _MISSING
+    return text.lower() in _MISSING or text == "MM"
+
+
+def are_measurements(cells: Sequence[Value]) -> bool:
+    """Whole numbers may be the names of subjects or tags, or codes. Negative numbers and fractions are not names."""
+    return all(isinstance(cell, float) for cell in cells) and any(
+        isinstance(cell, float) and (cell < 0 or not cell.is_integer()) for cell in cells
+    )
 
 
 def decimal_marks(cells: Iterable[str]) -> list[str]:

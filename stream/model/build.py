@@ -52,6 +52,8 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
     if file.input and isinstance(file.input.readings, dict):
         for key in file.input.readings:
             only_variables.get(key, at / "input" / "readings" / key)
+    for key, meant in file.input.names.items() if file.input else ():
+        only_variables.get(meant, at / "input" / "names" / key)
 
     target = only_variables.get(file.target, at / "target") if file.target else None
     if target and target.gaussian:
@@ -74,6 +76,7 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
         asked=asked,
         target=target.name if target else None,
         subject_column=file.subject_column,
+        log=file.log,
         alerts=_alerts(file.alerts, names, at / "alerts"),
         publish=file.publish,
         close_after=file.close_after,
@@ -133,7 +136,7 @@ def _alerts(entries: list[Alert], names: Names, at: Cursor) -> tuple[Alert, ...]
 
 def _digest(file: ModelFile, imported: list[Variable]) -> str:
     """Comments, layout and the network file's name take no part."""
-    digest = blake2b(file.model_dump_json(exclude={"network"}, exclude_defaults=True).encode(), digest_size=6)
+    digest = blake2b(file.model_dump_json(exclude={"network", "log"}, exclude_defaults=True).encode(), digest_size=6)
     for variable in imported:
         digest.update(ascii((variable.name, variable.states, variable.parents, variable.bins)).encode())
         digest.update(b"" if variable.table is None else variable.table.tobytes())
