@@ -40,7 +40,7 @@ class Checks(Section):
     deviation: Amount | None = None
     """A number is faulty while it is on average this many standard deviations from what the others imply."""
     judged_within: tuple[float | None, float | None] = (None, None)
-    """[low, high], of which either may be null. A reading outside does not count toward `deviation`."""
+    """[low, high], of which either may be null. A reading outside is never charged with passing `deviation`."""
     outvoted_after: Readings | None = None
     """It is outvoted after this many readings that the other sensors contradict."""
     tolerance: Annotated[float, Field(ge=0)] = 0

@@ -26,8 +26,8 @@ def implied_by_others(context: Context, claims: Sequence[Claim]) -> dict[str, Im
         limit = checks.deviation or context.model.limits.deviation
         if (expected := expectations.get(name)) is None or (distance := expected.distance) is None:
             continue
-        if not checks.judges(claim.value or 0):
-            distance = 0.0
+        if distance > limit and not checks.judges(claim.value or 0):
+            continue  # it may be the worst event yet, or a fault, so it speaks neither way
         if distance > limit and context.level(claim.key) != IGNORED:
             if (cluster := context.compiled.evaluator_of[name]) not in suspects:
                 suspects[cluster] = _suspect(context, cluster)

@@ -18,6 +18,8 @@ from stream.learn.tables import count, diluted
 from stream.model.settings import Limits
 from stream.model.variable import Table, Then, Variable
 
+_FEW_SIGNS = 5
+
 
 class Assembly:
     def __init__(self, choice: Choice, rows: Rows, counters: Collection[str], taken: Collection[str]) -> None:
@@ -71,24 +73,32 @@ class Assembly:
             return {}
         checks: dict[str, dict[str, object]] = {}
         distances = self._choice.trial.distances(self._priors, by_level=True)
-        for name, values, own in zip(self._rows.names, self._rows.values, distances, strict=True):
+        for name, band, own in zip(self._rows.names, self._short_of_the_events(), distances, strict=True):
             if limit := deviation(own):
                 checks[name] = {"deviation": limit}
-                if name in leaned_on and (band := self._short_of_the_events(values)) != [None, None]:
+                if name in leaned_on and band != [None, None]:
                     checks[name]["judged_within"] = band
         return checks
 
-    def _short_of_the_events(self, values: Numbers) -> list[float | None]:
-        """Further from the usual state than another state takes it, a reading may be the worst event yet.
+    def _short_of_the_events(self) -> list[list[float | None]]:
+        """Each number's band. Further from the usual state than another takes it, a reading may be the worst event yet.
 
-        A state that leaves it within its usual range does not take it anywhere.
+        A state that leaves it within its usual range takes it nowhere. One that many sensors show can spare it.
         """
-        known = ~np.isnan(values) & (self._rows.label.codes >= 0)
-        values, states = values[known], self._rows.label.codes[known]
-        levels = pd.Series(values).groupby(states).median()
-        low, high = np.quantile(values[states == np.bincount(states).argmax()], [0.05, 0.95])
-        lowest, highest = (float(f"{each:.6g}") for each in (levels.min(), levels.max()))
-        return [lowest if levels.min() < low else None, highest if levels.max() > high else None]
+        states = self._rows.label.codes
+        readings = pd.DataFrame(self._rows.values.T)
+        levels = readings[states >= 0].groupby(states[states >= 0]).median()
+        usual = readings[states == np.bincount(states[states >= 0]).argmax()]
+        is_moved = (levels < usual.quantile(0.05)) | (levels > usual.quantile(0.95))
+        is_lonely = is_moved.sum(axis=1) <= _FEW_SIGNS
+
+        def edge(number: int, state: int) -> float | None:
+            return float(f"{levels[number][state]:.6g}") if is_moved[number][state] and is_lonely[state] else None
+
+        ranked = [levels[number].dropna().sort_values().index.tolist() for number in levels.columns.tolist()]
+        return [
+            [edge(number, own[0]), edge(number, own[-1])] if own else [None, None] for number, own in enumerate(ranked)
+        ]
 
     def _label_and_stage(self) -> list[Variable]:
         """The label is itself the hidden variable, unless it has stages or the model is often wrong about it."""
