@@ -48,6 +48,7 @@ def long_inputs(folder):
             "`replay`, CSV of 10 sensors": ["replay", model, history],
             "`learn`, the same CSV": ["learn", history, "--target", "Fault", "-o", learned],
             "`backtest` of what it learned": ["backtest", learned, history, "-o", folder / "report.html"],
+            "`learn` with no label": ["learn", history, "--skip-column", "Fault", "-o", folder / "normal.yaml"],
         }
         for name, arguments in commands.items():
             results.setdefault(name, []).append("{:.1f} s, {:.0f} MiB".format(*run(*arguments)))

@@ -83,6 +83,9 @@ class Compiled:
             return False
         return [*likelihood] == [state == normal.state for state in self.model.variables[name].states]
 
+    def is_normal_now(self, claims: Sequence[Claim]) -> bool:
+        return bool(self.model.normal) and any(self.declares_normal(each.key[1], each.likelihood) for each in claims)
+
     def node_of(self, name: str) -> str:
         """Where reports on a variable enter the network."""
         return self.evaluator_of[name].node if name in self.evaluator_of else name

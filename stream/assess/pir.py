@@ -7,6 +7,8 @@ The rules that it keeps:
 - A step that fails leaves no trace.
 """
 
+from msgspec.structs import replace
+
 from stream.assess.address import Claim
 from stream.assess.admission import admit, admit_again, forget_expired, make_room
 from stream.assess.alerting import review_alerts, with_beliefs_before
@@ -37,6 +39,8 @@ class Pir:
 
     def post(self, report: Report) -> tuple[list[Event], list[Rejection]]:
         """The report's events, and why any part of it was not used."""
+        if report.dated is None and self.state.output.latest and self.compiled.is_normal_now(report.claims):
+            report = replace(report, time=self.state.clock.now)  # like an override, it is no sign that time has passed
         step, rejections = admit(self.state, report)
         while step:
             before = self.state.snapshot()

@@ -83,7 +83,7 @@ def _fit_normal(logs: Sequence[Path], every: int | None, output: Path, options: 
         normal = fit_normal(history, every, bar.update)
     wrote = _save(normal, normal.sections(), history, output, logs, options)
     load_model(output)
-    return [f"{wrote}.", *normal_summary(normal, history.timed)]
+    return [f"{wrote}.", *normal_summary(normal)]
 
 
 def _save(

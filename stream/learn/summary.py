@@ -12,7 +12,7 @@ from stream.learn.learned import Learned
 from stream.learn.normal.fit import CONDITION, Normal
 from stream.logs.cells import spelled
 from stream.messages.spelling import listed
-from stream.messages.times import SECOND, format_duration, format_time
+from stream.messages.times import format_duration, format_time
 from stream.model import Model, Variable
 
 FEW_ROWS = 20
@@ -39,14 +39,14 @@ def summary(fitted: Fitted, model: Model) -> Iterator[str]:
         yield from _leaks(fitted)
 
 
-def normal_summary(normal: Normal, is_timed: bool) -> Iterator[str]:
+def normal_summary(normal: Normal) -> Iterator[str]:
     assert normal.pace
     yield f"History is taken as normal. The model watches {CONDITION}, with alerts named abnormal and sensor-broken."
     yield from _sensors(normal)
     if normal.constants:
         yield f"Kept {listed(normal.constants)}, which never changed: any change there is abnormal."
     for subject, start, end, rows in normal.left_out[:MOST_STRETCHES]:
-        when = f"from {format_time(start)} to {format_time(end)}" if is_timed else f"from row {start // SECOND + 1:,}"
+        when = f"from {format_time(start)} to {format_time(end)}"
         yield f"Left out {rows:,} rows{f' of {subject}' if subject else ''} {when}, which are unlike the rest."
     if more := normal.left_out[MOST_STRETCHES:]:
         yield f"Left out {sum(each.rows for each in more):,} more such rows, in {len(more):,} stretches."

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stream.assess import Assessor
+from stream.assess import Arrival, Assessor
 from stream.explain import briefing, explain
 from stream.messages.times import SECOND, parse_time
 from tests.normal.plants import altered, flagged, last_update, plant, reports, updates, verdict, verdicts
@@ -120,6 +120,16 @@ def test_this_is_normal_now_accepts_a_recalibrated_sensor_for_that_pir_alone(mod
         if row == 100:
             assessor.post({"pir": "model/1", "variable": "condition", "state": "normal", "time": report["time"]})
     assert found == ["", "a"]
+
+
+def test_an_undated_this_is_normal_now_does_not_cut_off_a_feed_that_lags(model):
+    assessor, log = Assessor(model), new_set_point()
+    del log[100]["time"]
+    for report in log[:140]:
+        arrived = parse_time(report.get("time") or log[99]["time"]) + 5 * 3600 * SECOND
+        events = assessor.post(report, arrival=Arrival(arrived, arrived))
+        assert all(each["type"] != "rejected-report" for each in events)
+    assert last_update(events)["time"] == "2027-01-01T02:18:00Z" and not last_update(events)["firing"]
 
 
 def test_a_mistaken_this_is_normal_now_can_be_retracted(model):

@@ -98,6 +98,7 @@ def test_with_too_few_sensors_to_vouch_any_change_is_the_process(tmp_path, colum
     ("frame", "options", "said"),
     [
         (plant(0, 50), [], "needs 100 rows"),
+        (plant(0).reset_index(drop=True).set_index("a"), [], "--interval"),
         (plant(0).assign(condition=1), [], "--target condition"),
         (timed({"door": ["open", "shut"] * 100}), [], "needs a column of numbers"),
         (plant(0), ["--false-alarm-every", "1m"], "every ten steps"),

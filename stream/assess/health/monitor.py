@@ -116,6 +116,10 @@ class Monitor(Struct, array_like=True, gc=False):
             return self.residual
         return self.flatline if symptom == "stuck" else self.jitter if symptom == "noisy" else self.drift
 
+    def _is_put_right(self, off: float, checks: Checks) -> bool:
+        """Whether it was straying from what the others imply, and has jumped back toward that."""
+        return self.residual.average > (checks.deviation or 0) / 2 and abs(off) < abs(off - self.drift.jump) / 2
+
     def _examine(self, value: float, checks: Checks, implied: tuple[float, float] | None) -> Fault | None:
         """The symptom that its own numbers show."""
         was, step = self.symptom, self.flatline.step_to(value)
@@ -124,8 +128,8 @@ class Monitor(Struct, array_like=True, gc=False):
         if stuck or noisy:
             self.drift.restart()  # its level means nothing now, and its recovery is not a jump
             return "stuck" if stuck else "noisy"
-        if implied and self.drift.has_just_jumped and abs(implied[1]) < abs(implied[1] - self.drift.jump) / 2:
-            self.drift.restart()  # it has jumped toward what the others imply, so it has just been put right
+        if implied and self.drift.has_just_jumped and self._is_put_right(implied[1], checks):
+            self.drift.restart()
         if not self.drift.update(value, self.time, checks, was == "drifting"):
             return None
         # One that is about to be called stuck waits for that name, which is the better one.

@@ -34,7 +34,7 @@ def place_blame(reviser: Reviser, step: Step) -> None:
     context = reviser.context
     if context.model.normal is None:
         return
-    if any(context.compiled.declares_normal(claim.key[1], claim.likelihood) for claim in step.claims):
+    if context.compiled.is_normal_now(step.claims):
         _excuse(reviser, [each for each in context.state.channels if each.monitor], "this was declared normal")
     if context.state.levels.stances and len(recent := _recently_blamed(context)) > MOST_BLAMED:
         _excuse(reviser, recent, _MORE)

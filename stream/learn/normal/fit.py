@@ -76,6 +76,10 @@ def fit_normal(history: History, every: int | None, progress: Progress) -> Norma
             f"The model's answer is named {CONDITION}, like the column {clash[0]}. If that is a label, give "
             f"--target {clash[0]}. Otherwise rename it, or leave it out with --skip-column."
         )
+    if not history.timed:
+        raise LogError(
+            "To learn what is normal, the rows need times. Name their column with --time-column, or give --interval."
+        )
     sensors = Sensors(history)
     rows, pace, counters = _rows(sensors)
     normality = _normality(rows, progress)

@@ -15,6 +15,8 @@ from stream.network.gaussian import ClusterInference, Fit
 
 _STRETCHES = 10
 """Held out in turn. With fewer, a short history's fits would be much worse than the one that is written."""
+_MOST_ROWS, _BLOCK = 100_000, 200
+"""Those fits use about so many rows at most, in unbroken blocks."""
 _SHRINKAGE = 1e-4
 _NOISE = 0.003
 """The least noise of a sensor, as a share of its spread. A live feed is seldom as precise as an export."""
@@ -40,7 +42,7 @@ class Normality:
         variance, so that it is judged by its steps and not by its level.
         """
         layout, moments = self.layout, self.layout.moments(rows)
-        values, modes = layout.rows.filled()[:, rows], layout.modes.codes[rows]
+        values, modes = layout.rows.filled[:, rows], layout.modes.codes[rows]
         rest, size = values - moments.means[modes, : len(values)].T, len(values)
         spreads, shares = rest.std(axis=1) * (np.ptp(values, axis=1) > 0), np.array([wander(each) for each in rest])
         if layout.structure.baseline:  # there, long stretches differ by their subjects
@@ -103,7 +105,9 @@ class Normality:
 
     @cached_property
     def _folds(self) -> list[tuple[Numbers, Numbers]]:
-        return [self.fitted(self.kept & (self._stretches != stretch)) for stretch in range(_STRETCHES)]
+        blocks = np.arange(len(self.kept)) // _BLOCK
+        sample = self.kept & (blocks % (1 + len(blocks) // _MOST_ROWS) == 0)
+        return [self.fitted(sample & (self._stretches != stretch)) for stretch in range(_STRETCHES)]
 
 
 def _unseen(shares: Numbers) -> Numbers:

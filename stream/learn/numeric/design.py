@@ -97,10 +97,14 @@ class Layout:
             ]
         )
 
+    @cached_property
+    def _is_whole(self) -> Flags:
+        return np.asarray(~np.isnan(self.values).any(axis=0))
+
     def moments(self, rows: Flags) -> Moments:
         """Of those rows. The few in which a summary is still unknown are left out, as they would only be gaps."""
         rows = rows & (self.stages.codes >= 0)
-        if (whole := rows & ~np.isnan(self.values).any(axis=0)).sum() > 0.8 * rows.sum():
+        if (whole := rows & self._is_whole).sum() > 0.8 * rows.sum():
             rows = whole
         return moments_of(self.values[:, rows], self.stages.codes[rows], self.modes.codes[rows], self.shape)
 
@@ -152,6 +156,6 @@ class Layout:
         keys = [each.tobytes() for each in np.ascontiguousarray(known.T)]
         common = [bytes([1] * len(known)), *(key for key, _ in Counter(keys).most_common(_PATTERNS))]
         places = {key: place for place, key in enumerate(common)}
-        latest = np.tile(self.rows.filled(), (1 + len(self.summaries), 1))
+        latest = np.tile(self.rows.filled, (1 + len(self.summaries), 1))
         trusts = [tuple(map(float, key)) for key in common]
         return np.array([places.get(key, 0) for key in keys]), trusts, np.where(known, self.values, latest)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,7 @@ class Rows:
         label, subjects = self.label.take(rows), self.subjects[rows]
         return Rows(self.origins[rows], self.names, values, expired, label, switches, waits, subjects)
 
+    @cached_property
     def filled(self) -> Numbers:
         """The values, with the nearest earlier reading in each gap."""
         return pd.DataFrame(self.values.T).ffill().bfill().fillna(0).to_numpy().T

@@ -88,7 +88,7 @@ def modes_of(rows: Rows) -> Chain | None:
     from sklearn.cluster import KMeans  # slow to import
     from sklearn.metrics import calinski_harabasz_score
 
-    points = rows.filled().T
+    points = rows.filled.T
     points = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-300)
     sample = np.random.default_rng(0).permutation(points)[:_CLUSTERED_ROWS]
     counts = range(2, min(MOST_MODES, len(np.unique(sample, axis=0)) - 1, len(sample) // (2 * _LEAST_ROWS)) + 1)
