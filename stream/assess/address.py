@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from stream.model import Variable
 from stream.model.settings import Source
+from stream.model.variable import Confusion
 
 Key = tuple[str | None, str]
 """What has a level: a channel (source, variable), or a declared default (None, variable)."""
@@ -27,11 +28,19 @@ class Address(Struct, frozen=True, eq=False):
     ttl: int | None
     likelihood_of: Callable[[str], Sequence[float]]
     """Reads a report's content."""
+    errors: Confusion | None = None
+    """What it counts for when discounted, in place of its source's reliability."""
+
+    @property
+    def reliability(self) -> float:
+        return self.errors.reliability if self.errors else self.settings.reliability
 
     def counted(self, likelihood: Sequence[float] | None, level: int) -> Sequence[float] | None:
         """What a report with this likelihood counts as, at a level."""
         if likelihood is None or level == IGNORED:
             return None
+        if level == DISCOUNTED and self.errors:
+            return self.errors.of_truth(likelihood)
         if level == DISCOUNTED:
             reliability = self.settings.reliability
             return [1.0 if weight == 1 else reliability * weight + (1 - reliability) for weight in likelihood]
@@ -50,6 +59,8 @@ class Claim(Struct, frozen=True, gc=False):
     pin: int | None = None
     invalid: str | None = None
     """What was sent in place of a measurement."""
+    original: str | None = None
+    """What it is a copy of. The content has it too."""
 
 
 def channel_name(source: str, variable: str) -> str:

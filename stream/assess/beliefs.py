@@ -12,8 +12,9 @@ from math import inf, log
 
 from msgspec import Struct
 
-from stream.assess.address import IGNORED, Address, Claim, Key
+from stream.assess.address import DISCOUNTED, IGNORED, Address, Claim, Key
 from stream.assess.compiled import Compiled
+from stream.assess.copies import Copies
 from stream.assess.dynamics import IMPLIED_FLOOR
 from stream.assess.numeric import Evaluator, Expectation, Heard, Memory
 from stream.assess.state import Channel, State
@@ -53,6 +54,7 @@ _LOG_FLOOR = log(IMPLIED_FLOOR)
 class Beliefs:
     __slots__ = (
         "_compiled",
+        "_copies",
         "_heard",
         "_inference",
         "_inputs",
@@ -77,6 +79,8 @@ class Beliefs:
         self._inputs: dict[Evaluator, Inputs] = {}
         """What the network has last been told of each cluster."""
         self._stale = {*compiled.evaluators}
+        self._copies: Copies | None = None
+        """None until a report has had an `original`."""
         self._watched: Sequence[float] | None = None
         self.supposed: dict[Key, int | Level] = {}
         self._pending: dict[Key, int | Level | None] = {}
@@ -107,7 +111,7 @@ class Beliefs:
         levels = self._state.levels
         for claim in claims:
             address = claim.address
-            if address.variable.gaussian:
+            if address.variable.gaussian or self._copies or claim.original is not None:
                 self._apply(address.key)
             else:
                 level = levels.level(address.key, address.start) if levels.stances else address.start
@@ -154,6 +158,10 @@ class Beliefs:
         standing = self._state.channels.standing()
         return [*(each for each in standing if not each.address.variable.changes), *self.moment.reports.values()]
 
+    def counted_instead(self, key: Key) -> Key | None:
+        """The channel whose copy of the same original counts in place of this one's."""
+        return self._copies.counted_instead(key) if self._copies else None
+
     def refresh(self, key: Key) -> None:
         """Follow any change in the state of a default or a channel."""
         self._settle()
@@ -190,6 +198,12 @@ class Beliefs:
         """A channel's probabilities given every other report, rounded. None outside the network."""
         if address.variable.table is None:
             return None
+        truth = self._without(address)
+        if truth and address.errors and address.start == DISCOUNTED:  # what it should say, errors and all
+            return [rounded(each) for each in (truth @ address.errors.table).tolist()]
+        return truth
+
+    def _without(self, address: Address) -> Sequence[float] | None:
         if self._pending:
             self._settle()
         name, inference = address.variable.name, self._inference
@@ -323,6 +337,16 @@ class Beliefs:
         self._weigh_numbers()
 
     def _apply(self, key: Key) -> None:
+        report = self.report(key)
+        if self._copies is None and report and report.original is not None:
+            self._copies = Copies()
+        if self._copies and key[0] is not None:
+            level = self.supposed.get(key, self._state.levels.level(key, report.address.start if report else 0))
+            for other in self._copies.note(key, report, level if isinstance(level, int) else IGNORED):
+                self._enter(other)
+        self._enter(key)
+
+    def _enter(self, key: Key) -> None:
         source, name = key
         if evaluator := self._compiled.evaluator_of.get(name):
             self._hear(evaluator, key)
@@ -337,7 +361,7 @@ class Beliefs:
 
     def _hear(self, evaluator: Evaluator, key: Key) -> None:
         self._stale.add(evaluator)
-        if (report := self.report(key)) is None:
+        if (report := self.report(key)) is None or self.counted_instead(key):
             self._heard[evaluator].pop(key, None)
         elif isinstance(level := self.supposed.get(key), int):
             self._heard[evaluator][key] = report.heard_at(level)
@@ -356,7 +380,7 @@ class Beliefs:
         """What a channel's report counts as, at its level or at the supposed one."""
         if isinstance(level := self.supposed.get(key), Level):
             return level.row
-        if (report := self.report(key)) is None:
+        if (report := self.report(key)) is None or self.counted_instead(key):
             return None
         address = report.address
         return address.counted(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
-from itertools import count
+from itertools import chain, count
 from typing import Any
 from zlib import crc32
 
@@ -58,7 +58,7 @@ class Compiled:
         self.watch = crc32(ascii(model.watch).encode())
         """Tells one `watch` from another, since an option can change it without changing the model's hash."""
         self.spelling = Spelling({**model.variables, **model.tokens})
-        self._sources = Spelling(model.sources.keys() | model.variables.keys())
+        self._sources = Spelling({*model.sources, *model.variables, *chain(*model.confusion.values())})
         bares = Counter(map(bare, model.sources))
         self._bare_sources = {bare(name): name for name in model.sources if bares[bare(name)] == 1}
         self.takes_arrivals = any(source.time == "arrival" for source in model.sources.values())
@@ -107,9 +107,15 @@ class Compiled:
             return Claim(address.key, address, orjson.dumps(content).decode(), invalid=content["invalid"])
         likelihood = likelihood_of(variable, content)
         try:
-            return Claim(address.key, address, orjson.dumps(content).decode(), likelihood, content.get("value"))
+            text = orjson.dumps(content).decode()
+            return Claim(address.key, address, text, likelihood, content.get("value"), original=content.get("original"))
         except TypeError as error:
             raise Rejection("malformed", f"{error}; write the state as text.") from None
+
+    def copy_of(self, claim: Claim, original: str) -> Claim:
+        if claim.likelihood is None:
+            return claim
+        return self.claim(claim.address, orjson.loads(claim.content) | {"original": original})
 
     def claim_again(self, address: Address, content: str) -> Claim:
         """Of a report that another model accepted. Raises Rejection if this one cannot use it."""
@@ -155,9 +161,11 @@ class Compiled:
             self.dynamics.transition.network.expect(self.node_of(found))
         source = found if source is None else self._listed_as(source)
         settings = model.source(source, found)
-        start = TRUSTED if settings.trusted else DISCOUNTED
+        errors = model.errors(source, variable)
+        is_trusted = settings.trusted and (errors is None or "trusted" in settings.model_fields_set)
+        start = TRUSTED if is_trusted else DISCOUNTED
         read = partial(self._likelihood, variable)
-        return Address((source, found), source, variable, settings, start, settings.ttl, read)
+        return Address((source, found), source, variable, settings, start, settings.ttl, read, errors)
 
 
 def _sensors(model: Model) -> set[str]:

@@ -10,7 +10,10 @@ from stream.messages.rejection import Rejection
 from stream.model import Variable
 
 Content = dict[str, Any]
-"""A report's `state`, `likelihood` or `value`, with its `confidence`. Or `invalid`, for what was no measurement."""
+"""A report's `state`, `likelihood` or `value`, with its `confidence` and `original`.
+
+Or `invalid`, for what was no measurement.
+"""
 
 
 def content_of(variable: Variable, reading: object) -> Content:
@@ -49,7 +52,7 @@ def invalid(sent: object) -> Content:
 def likelihood_of(variable: Variable, content: Content) -> Sequence[float]:
     """A number has no states, so its likelihood is empty. Its cluster works out what it says."""
     if variable.gaussian:
-        if content.keys() != {"value"}:
+        if content.keys() - {"original"} != {"value"}:
             raise Rejection("malformed", f"{variable.name} is a number, so a report gives its value and nothing else.")
         return ()
     if "likelihood" in content:

@@ -8,7 +8,7 @@ import orjson
 from stream.assess.context import Context
 from stream.assess.diagnosis import diagnosis_of
 from stream.assess.report import Report, Unusable
-from stream.assess.state import State
+from stream.assess.state import Channel, State
 from stream.messages.events import BeliefUpdate, Estimate, RejectedReport, Revised, Skew, Standing, Support
 from stream.messages.rejection import Rejection
 from stream.messages.times import SECOND, format_time
@@ -86,21 +86,25 @@ def firing_of(state: State) -> list[str]:
 
 
 def standing_of(context: Context) -> list[Standing]:
+    return [_standing(context, channel) for channel in context.state.channels.standing()]
+
+
+def _standing(context: Context, channel: Channel) -> Standing:
     levels = context.state.levels
-    return [
-        {
-            "id": channel.id,
-            "source": channel.source,
-            "variable": channel.variable,
-            "time": format_time(channel.time),
-            "expires": format_time(channel.expires) if channel.expires < 2**63 else None,
-            "content": orjson.loads(channel.content),
-            "level": context.level_name(channel.key),
-            "pinned": levels.is_pinned(channel.key),
-            "fault": levels.stance(channel.key).fault,
-        }
-        for channel in context.state.channels.standing()
-    ]
+    standing: Standing = {
+        "id": channel.id,
+        "source": channel.source,
+        "variable": channel.variable,
+        "time": format_time(channel.time),
+        "expires": format_time(channel.expires) if channel.expires < 2**63 else None,
+        "content": orjson.loads(channel.content),
+        "level": context.level_name(channel.key),
+        "pinned": levels.is_pinned(channel.key),
+        "fault": levels.stance(channel.key).fault,
+    }
+    if better := context.beliefs.counted_instead(channel.key):
+        standing["counted_instead"] = str(better[0])
+    return standing
 
 
 def skews_of(state: State) -> list[Skew]:

@@ -14,6 +14,7 @@ from stream.assess.admission import admit, admit_again, forget_expired, make_roo
 from stream.assess.alerting import review_alerts, with_beliefs_before
 from stream.assess.compiled import Compiled
 from stream.assess.context import Context
+from stream.assess.copies import as_of_its_original
 from stream.assess.prediction import check_again, check_against_prediction
 from stream.assess.publishing import publish
 from stream.assess.recording import record, record_expiry
@@ -41,6 +42,8 @@ class Pir:
         """The report's events, and why any part of it was not used."""
         if report.dated is None and self.state.output.latest and self.compiled.is_normal_now(report.claims):
             report = replace(report, time=self.state.clock.now)  # like an override, it is no sign that time has passed
+        if self.compiled.dynamics:
+            report = as_of_its_original(report, self.state.journal)
         step, rejections = admit(self.state, report)
         while step:
             before = self.state.snapshot()

@@ -13,7 +13,7 @@ from stream.cli.log_options import history_options
 from stream.cli.terminal import Notices, ProgressBar, harmless, say, say_if_compiling
 from stream.learn.backtest import backtest, backtest_log
 from stream.learn.backtest.figures import Figures
-from stream.learn.backtest.log_case import first_json, read_log
+from stream.learn.backtest.log_case import read_log
 from stream.learn.backtest.outcomes import read_outcomes
 from stream.learn.backtest.page import page, rehearsal_page
 from stream.learn.backtest.rehearsal import Rehearsal, rehearsal_scope, rehearsal_tables, rehearse
@@ -22,6 +22,7 @@ from stream.learn.backtest.tables import legend, scope, tables, titled_evaluatio
 from stream.learn.backtest.wording import Table
 from stream.logs import Batch, LogOptions, read_logs
 from stream.logs.history import read_history
+from stream.logs.peeking import first_json
 from stream.messages.spelling import Spelling, hint, listed
 from stream.model import Model, Variable, load_model
 

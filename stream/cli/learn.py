@@ -10,9 +10,9 @@ from stream.cli.failure import CannotStart
 from stream.cli.log_options import history_options
 from stream.cli.terminal import ProgressBar, counted, harmless
 from stream.logs import LogOptions
-from stream.messages.spelling import fold, listed
+from stream.messages.spelling import Spelling, listed
 from stream.messages.times import parse_duration
-from stream.model import load_model
+from stream.model import Model, Variable, load_model
 
 if TYPE_CHECKING:
     from stream.learn.learned import Learned
@@ -27,7 +27,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     "--target", metavar="COLUMN", help="The label: what the model is to tell.  [default: that of --model, or none]"
 )
 @click.option("-o", "--output", required=True, type=_FILE, help="The model file to write: .yaml or .json.")
-@click.option("--model", type=_FILE, help="Fit only the tables of this model, and keep the rest of it.")
+@click.option("--model", type=_FILE, help="Fit this model's tables and its sources' errors, and keep the rest of it.")
+@click.option("--outcomes", metavar="FILE", help="With --model and a log of reports: what was true of some PIRs.")
 @click.option(
     "--false-alarm-every",
     "every",
@@ -37,22 +38,32 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @history_options
 def command(
-    logs: Sequence[Path], target: str | None, output: Path, model: Path | None, every: int | None, options: LogOptions
+    logs: Sequence[Path],
+    target: str | None,
+    outcomes: str | None,
+    output: Path,
+    model: Path | None,
+    every: int | None,
+    options: LogOptions,
 ) -> None:
     """Fit a model to history: a table in CSV, Excel or Parquet.
 
     With --target, the model tells that label. With none, it takes the history as normal, and tells when the process
     is abnormal or a sensor is broken. Each column becomes a variable, and every setting comes from the history.
+
+    With --model, HISTORY may have gaps and hidden variables, or be a log of reports from named sources.
     """
     if every is not None and (target or model or not every):
         raise click.UsageError(
             "--false-alarm-every takes a duration above 0, and goes with neither --target nor --model."
         )
+    if outcomes and not model:
+        raise click.UsageError("--outcomes goes with --model.")
     if output.suffix.lower() not in (".yaml", ".yml", ".json"):
         raise CannotStart(f"{output} is not the name of a model file. End it in .yaml or .json.")
     _spare(output, [*logs, model])
     if model:
-        lines = _refit(logs, target, output, model, options)
+        lines = _refit(logs, target, outcomes, output, model, options)
     else:
         lines = _fit(logs, target, output, options) if target else _fit_normal(logs, every, output, options)
     for line in lines:
@@ -109,35 +120,50 @@ def _save(
     return f"Wrote {output}{f' and {beside}' if matrices else ''}, from {rows}"
 
 
-def _refit(logs: Sequence[Path], target: str | None, output: Path, path: Path, options: LogOptions) -> list[str]:
+def _refit(
+    logs: Sequence[Path], target: str | None, outcomes: str | None, output: Path, path: Path, options: LogOptions
+) -> list[str]:
+    from stream.learn.backtest.outcomes import read_outcomes
     from stream.learn.refit import read_structure, refit
+    from stream.learn.refit_log import Truth, read_reports, refit_log
+    from stream.learn.summary import source_summary
     from stream.logs.history import read_history
+    from stream.logs.peeking import names_sources
 
     structure, network = read_structure(path, target), output.with_suffix(".bif")
     model = structure.model
-    target = _required(target or model.target)
-    choices = [model.target] if model.target else list(model.variables)
-    if fold(target) not in map(fold, choices):
-        raise CannotStart(f"{target} cannot be the target of {path}, which has {listed(choices)}.")
+    label = _label(model, target, path, is_needed=bool(outcomes))
     if output.suffix.lower() == ".json" and path.suffix.lower() != ".json":
         raise CannotStart(f"Only a JSON model is written again as JSON. End {output} in .yaml.")
     if structure.network:
         _spare(network, [*logs, structure.network])
-    refitted = refit(structure, read_history(logs, options, model, target), network.name)
+    if outcomes or names_sources(logs, options.completed_by([model])):
+        truth = Truth(label, read_outcomes(outcomes, options, model, label)) if outcomes and label else None
+        reports = read_reports(logs, options, model)
+        (refitted, records), unit = refit_log(structure, reports, truth, network.name, output.parent), "case"
+    else:
+        history = read_history(logs, options, model, label.name if label else None)
+        refitted, records, unit = refit(structure, history, network.name, output.parent), [], "row"
     if refitted.network:
         _write(network, refitted.network)
     _write(output, refitted.text)
     return [
         f"Wrote {output}{f' and {network}' if refitted.network else ''}.",
-        *(f"  {name}: fitted to {counted(rows, 'row')}" for name, rows in refitted.rows.items()),
+        *(f"  {name}: fitted to {counted(rows, unit)}" for name, rows in refitted.rows.items()),
         *([f"Kept the tables of {listed(refitted.kept)}."] if refitted.kept else []),
+        *(line for record in records for line in source_summary(record)),
     ]
 
 
-def _required(target: str | None) -> str:
-    if not target:
-        raise click.UsageError("Name the label's column with --target.")
-    return target
+def _label(model: Model, target: str | None, path: Path, is_needed: bool) -> Variable | None:
+    choices = [model.target] if model.target else list(model.variables)
+    if not (target := target or model.target or (choices[0] if is_needed and len(choices) == 1 else None)):
+        if is_needed:
+            raise CannotStart(f"Say which variable the outcomes are of with --target, of {listed(choices)}.")
+        return None
+    if (name := Spelling(choices).find(target)) is None:
+        raise CannotStart(f"{target} cannot be the target of {path}, which has {listed(choices)}.")
+    return model.variables[name]
 
 
 def _spare(output: Path, inputs: Iterable[Path | None]) -> None:

@@ -66,9 +66,10 @@ class Inquiry:
     def likeness(self, channel: Channel) -> Hashable:
         """Equal for sources that say the same of a fixed variable's state and are believed as much."""
         address = channel.address
-        if address.variable.changes or address.variable.gaussian:
+        if address.variable.changes or address.variable.gaussian or channel.original is not None:
             return channel.key
-        return channel.variable, channel.content, address.settings.reliability, self.level(channel)
+        errors = (address.errors.table.tobytes(), address.errors.weight) if address.errors else address.reliability
+        return channel.variable, channel.content, errors, self.level(channel)
 
     def supposing_states(self, states: Mapping[str, int]) -> AbstractContextManager[None]:
         """A sure report of each, beside any real ones. Questions within it raise Rejection if the ATMS is too small."""

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,10 +15,12 @@ import pandas as pd
 from stream.learn.bins import binned
 from stream.learn.cleaning import clean, holds, label_rows, weights_of
 from stream.learn.columns import Column
+from stream.learn.em.cases import cases_of_rows
+from stream.learn.em.fit import MOST_CELLS, Fitting
 from stream.learn.features import as_states
 from stream.learn.regression import regress
 from stream.learn.splice import Keys, spliced
-from stream.learn.tables import count, estimate
+from stream.learn.tables import count
 from stream.learn.timeline import Timeline
 from stream.learn.writing import as_yaml, nested
 from stream.logs import LogError, LogOptions
@@ -31,6 +33,9 @@ from stream.model.parsed import ParsedFile
 from stream.model.variable import Table
 
 logger = logging.getLogger(__name__)
+
+_EM_CELLS = 20_000_000
+"""For one round. Where the rows with gaps would take more, a sample stands for them."""
 
 
 @dataclass(frozen=True)
@@ -92,25 +97,14 @@ def read_structure(path: Path, target: str | None) -> Structure:
 
 
 def refit(structure: Structure, history: History, network_name: str, folder: Path | None = None) -> Refitted:
-    """A variable is fitted where history has it and all its parents. Any other is kept.
+    """A variable is fitted if history has it, or one that depends on it. Any other is kept.
 
     `folder` is where the result will be written. Without it, a file of correlations is named by its full path.
     """
     model, columns = structure.model, _columns(structure.model, history)
-    fitted, rows = {}, {}
-    for name, variable in model.network.items():
-        family = [columns[each] for each in (*variable.parents, name) if each in columns]
-        if len(family) > len(variable.parents) and name not in structure.gates and (counts := count(family)).any():
-            table = estimate(counts)
-            if name not in structure.blank:
-                assert variable.table is not None
-                table = np.where(counts.any(axis=-1, keepdims=True), table, variable.table)
-            fitted[name], rows[name] = replace(variable, table=table), _complete_rows(family)
-        elif name in structure.blank:
-            needed = listed([name, *variable.parents])
-            raise LogError(f"{name} has no table, and no row of the history gives all of {needed}.")
+    tables, rows = _fit_tables(structure, {name: each for name, each in columns.items() if name in model.network})
     numbers, number_rows, reasons = _fit_numbers(structure, columns)
-    if not fitted and not numbers:
+    if not tables and not numbers:
         if structure.entangled:
             raise LogError(
                 f"Nothing in this model can be fitted again: {listed(structure.entangled, 5)} are tied to their "
@@ -123,20 +117,73 @@ def refit(structure: Structure, history: History, network_name: str, folder: Pat
     for reason in reasons:
         logger.warning("%s", reason)
 
+    changes = _amounts(numbers, model) | _log(history, model)
+    if model.target is None and history.target:
+        changes["target",] = next(name for name in model.variables if fold(name) == fold(history.target))
+    return rewritten(structure, tables, rows | number_rows, changes, network_name, folder)
+
+
+def fitting_of(structure: Structure, seen: Collection[str], fixed: Collection[str] = ()) -> Fitting:
+    """Raises LogError if a variable needs a table, and nothing that was seen bears on it.
+
+    An assumption that was never seen is the analyst's, and stays. A variable with `then` is fitted as if each case were
+    a first step, only so that the others can be.
+    """
+    model = structure.model
+    unseen = [name for name in model.defaults if name not in seen and name not in structure.blank]
+    gates = [name for name in structure.gates if not model.variables[name].then]
+    outside = model.variables.keys() - model.network.keys()
+    fitting = Fitting(model, seen, structure.blank, {*fixed, *unseen, *gates, *outside})
+    if lacking := [name for name in structure.blank if name not in fitting.families]:
+        raise LogError(f"{lacking[0]} has no table, and the history gives neither it nor anything that depends on it.")
+    return fitting
+
+
+def rewritten(
+    structure: Structure,
+    tables: Mapping[str, Table],
+    rows: dict[str, int],
+    changes: Mapping[Keys, object],
+    network_name: str,
+    folder: Path | None,
+) -> Refitted:
+    model = structure.model
+    fitted = {name: replace(model.network[name], table=table) for name, table in tables.items()}
     imported = [fitted.pop(each.name, each) for each in structure.imported]
-    changes = (
-        _tables(fitted, model) | _amounts(numbers, model) | _correlations(structure, folder) | _log(history, model)
-    )
+    changes = {**_tables(fitted, model), **changes, **_correlations(structure, folder)}
     if imported:
         changes["network",] = network_name
-    if model.target is None:
-        changes["target",] = next(name for name in model.variables if fold(name) == fold(history.target or ""))
     if structure.text is None:
         text = as_yaml({str(key): value for (key,), value in changes.items()}, "Fitted by belief-stream learn.")
     else:
         text = spliced(structure.text, model.place.file, changes)
     kept = [name for name in model.network if name not in rows]
-    return Refitted(text, write_bif(imported, model.name) if imported else None, rows | number_rows, kept)
+    return Refitted(text, write_bif(imported, model.name) if imported else None, rows, kept)
+
+
+def _fit_tables(structure: Structure, columns: Mapping[str, Column]) -> tuple[dict[str, Table], dict[str, int]]:
+    """And for each, the rows that bear on it. Whole families are counted, and the rest is worked out by EM."""
+    columns = {name: each for name, each in columns.items() if (each.codes >= 0).any()}
+    fitting = fitting_of(structure, columns)
+    if not columns:
+        return {}, {}
+    seen = np.array([each.codes >= 0 for each in columns.values()])
+    families = {name: family for name, family in fitting.families.items() if columns.keys() >= {*family}}
+    counted = {name: count([columns[each] for each in family]) for name, family in families.items()}
+    partial = np.flatnonzero(seen.any(axis=0) & ~(seen.all(axis=0) & (len(columns) == len(fitting.families))))
+    if len(partial) and fitting.cells > MOST_CELLS:
+        if lacking := [name for name in structure.blank if name not in counted]:
+            raise LogError(f"{lacking[0]} has no table, and the network is too dense to fit hidden variables.")
+        logger.warning("The network is too dense to fit from gaps, so each table has only the rows that give it whole.")
+    cases = cases_of_rows(columns, partial, max(_EM_CELLS // fitting.cells, 500))
+    tables = {
+        name: table
+        for name, table in fitting.fit(cases, counted).tables.items()
+        if name not in structure.gates and (name in counted or fitting.cells <= MOST_CELLS)
+    }
+    informed = [columns[name].codes >= 0 if name in columns else seen.any(axis=0) for name in tables]
+    rows = {name: int(each.sum()) for name, each in zip(tables, informed, strict=True)}
+    return tables, {name: rows[name] for name in structure.model.network if name in rows}
 
 
 def _log(history: History, model: Model) -> dict[Keys, object]:
@@ -214,17 +261,12 @@ def _tables(fitted: Mapping[str, Variable], model: Model) -> dict[Keys, object]:
     }
 
 
-def _complete_rows(family: list[Column]) -> int:
-    return int(np.logical_and.reduce([column.codes >= 0 for column in family]).sum())
-
-
 def _columns(model: Model, history: History) -> dict[str, Column]:
     timeline, columns = Timeline(history), {}
     lasts, findings = holds(history, timeline), clean(history, timeline)[1]
-    labelled = label_rows(history, timeline, lasts is not None)
-    weights = (
-        None if lasts is None else weights_of(lasts, as_states(history.frame[str(history.target)]).codes[labelled])
-    )
+    labelled = label_rows(history, timeline, lasts is not None) if history.target else np.arange(len(history.times))
+    classes = as_states(history.frame[history.target]).codes[labelled] if history.target else 0 * labelled
+    weights = None if lasts is None else weights_of(lasts, classes)
     headers = {fold(str(header)): header for header in history.frame.columns}
     for name, variable in {**model.network, **model.numbers}.items():
         if (header := name if name in history.frame else headers.get(fold(name))) is None:

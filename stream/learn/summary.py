@@ -10,6 +10,7 @@ from stream.assess.health import unvouched
 from stream.learn.fit import Fitted
 from stream.learn.learned import Learned
 from stream.learn.normal.fit import CONDITION, Normal
+from stream.learn.refit_log import Record
 from stream.logs.cells import spelled
 from stream.messages.spelling import listed
 from stream.messages.times import format_duration, format_time
@@ -18,6 +19,7 @@ from stream.model import Model, Variable
 FEW_ROWS = 20
 FEW_EPISODES = 3
 MOST_STRETCHES = 10
+_EXTREMES = 5
 
 
 def summary(fitted: Fitted, model: Model) -> Iterator[str]:
@@ -57,6 +59,21 @@ def normal_summary(normal: Normal) -> Iterator[str]:
     )
     if held_out < normal.every:
         yield "That is longer than the history, so it is extrapolated. Whatever history never showed will alarm."
+
+
+def source_summary(record: Record) -> Iterator[str]:
+    """The best and the worst of them."""
+    ranked = sorted(record.accuracies.items(), key=lambda item: -item[1][0])
+    yield f"Learnt how {len(ranked):,} sources err on {record.variable}."
+    shown = ranked if len(ranked) <= 2 * _EXTREMES else ranked[:_EXTREMES] + ranked[-_EXTREMES:]
+    width = max(len(name) for name, _ in shown)
+    for place, (name, (accuracy, reports)) in enumerate(shown):
+        if place == _EXTREMES and len(shown) < len(ranked):
+            yield f"  and {len(ranked) - len(shown):,} between"
+        yield f"  {name:{width}}  right {accuracy:.0%} of the time, from {reports:,} report{'s' * (reports != 1)}"
+    yield f"A new source is taken to be right {record.common:.0%} of the time."
+    if record.weight < 1:
+        yield f"They tend to err together, so each report counts for {record.weight:g} of one."
 
 
 def _sensors(fitted: Learned) -> Iterator[str]:

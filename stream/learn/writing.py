@@ -29,7 +29,7 @@ _NOTES = {
 _INLINE_CORRELATIONS = 600
 
 
-class _OneLine(dict[str, Any]):
+class OneLine(dict[str, Any]):
     """A map that is written on one line."""
 
 
@@ -52,7 +52,7 @@ def document(
             matrices, correlations = as_json(correlations).replace("], ", "],\n") + "\n", beside
         entry = {"of": noise.names, "parents": [each.name for each in noise.parents], "correlations": correlations}
         content["noise"] = [_without_blanks(entry if len(noise.names) > 1 else {"of": noise.names}) | noise.settings]
-    content["limits"] = _OneLine(fitted.limits)
+    content["limits"] = OneLine(fitted.limits)
     content["sources"] = {name: {"any_source": True, **source} for name, source in fitted.sources.items()}
     return _without_blanks(content), matrices
 
@@ -89,7 +89,7 @@ def _amounts(table: Table, parents: Sequence[Variable], digits: int) -> Any:
     if not parents or not np.ptp(table):
         return round(float(table.flat[0]), digits) + 0.0
     amounts = {state: _amounts(each, parents[1:], digits) for state, each in zip(parents[0].states, table, strict=True)}
-    return amounts if parents[1:] else _OneLine(amounts)
+    return amounts if parents[1:] else OneLine(amounts)
 
 
 def _triangle(matrix: Table) -> list[list[float]]:
@@ -140,7 +140,7 @@ def block(mapping: Mapping[str, Any]) -> list[str]:
     """YAML lines, with a line per key and each list on one line."""
     lines = []
     for key, value in mapping.items():
-        if isinstance(value, dict) and value and not isinstance(value, _OneLine):
+        if isinstance(value, dict) and value and not isinstance(value, OneLine):
             lines += [f"{_flow(key)}:", *(f"  {line}" for line in block(value))]
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             items = ((place, line) for item in value for place, line in enumerate(block(item)))

@@ -30,7 +30,8 @@ class Layout:
 
     time: tuple[int, ...]
     roles: dict[str, int]
-    """Whichever the table has of subject, pir and source, and in a long table tag, value, quality, id, confidence."""
+    """Whichever the table has of subject, pir and source, and in a long table tag, value, quality, id, confidence
+    and original."""
     others: dict[str, int]
     """The rest, by name: a wide table's readings."""
     flags: Sequence[Flag]
@@ -113,7 +114,9 @@ def find_layout(
     if len(long) == 2 or options.long:
         # Its variables are in its rows, so a column may share a name with one. Only the label has a column of its own.
         unlabelled = {n: name for n, name in free.items() if fold(name) not in labels}
-        details = _find(unlabelled, pir=["pir"], id=["id"], source=["source"], confidence=["confidence"])
+        details = _find(
+            unlabelled, pir=["pir"], id=["id"], source=["source"], confidence=["confidence"], original=["original"]
+        )
         roles = long | _find(unlabelled, quality=_QUALITY_NAMES) | details | roles
         flags = flags_of_long(roles["value"], roles.get("quality"), unlabelled, names)
     else:

@@ -131,7 +131,7 @@ class TableReports:
             if role in ("subject", "pir", "tag") and (not cell or "\ufffd" in cell):
                 why = f"The row's {role} is not UTF-8; give --encoding." if cell else f"The row has no {role}."
                 return BadRow(rows.lines[place], why, ",".join(cells[place] for cells in rows.columns))
-            if role in ("id", "source", "pir") and cell:
+            if role in ("id", "source", "pir", "original") and cell:
                 fields[role] = cell
             elif role == "subject":
                 fields.setdefault("pir", f"{self._models[0].name}/{cell}" if self._models else None)

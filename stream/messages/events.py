@@ -186,6 +186,8 @@ class Standing(TypedDict):
     level: str
     pinned: bool
     fault: Fault | None
+    counted_instead: NotRequired[str]
+    """The source whose copy of the same `original` counts in place of this one."""
 
 
 @documented

@@ -48,6 +48,7 @@ class ReportFields(TypedDict, total=False):
     retract: bool
     retracts: Annotated[Text, Field(description="The id of a report to withdraw.")]
     corrects: Annotated[Text, Field(description="The id of a report to withdraw, in whose place this one is posted.")]
+    original: Annotated[Text, Field(description="Reports on a variable that share this are copies, and count once.")]
     level: Annotated[Text, Field(description="Pins a default or a channel at this level; `auto` releases it.")]
     close: bool
 

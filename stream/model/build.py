@@ -5,6 +5,7 @@ from hashlib import blake2b
 from typing import TypeVar
 
 from stream.model.clusters import read_clusters
+from stream.model.confusion import read_confusion
 from stream.model.document import Cursor
 from stream.model.file import Clause, ModelFile, RuleEntry
 from stream.model.ladders import read_ladder
@@ -69,6 +70,7 @@ def build(file: ModelFile, imported: list[Variable], stem: str, at: Cursor) -> M
         rules=tuple(_rule(n, entry, names, only_variables, at / "rules" / n) for n, entry in enumerate(file.rules)),
         defaults=defaults,
         sources=file.sources,
+        confusion=read_confusion(file.confusion, only_variables, at / "confusion"),
         constraints=tuple(_on_state(each, names, at / "constraints" / n) for n, each in enumerate(file.constraints)),
         limits=file.limits,
         policy=file.policy,

@@ -123,6 +123,15 @@ class RuleEntry(Section):
     validity: Probability = 1
 
 
+class ConfusionEntry(Section):
+    """How sources err on one variable."""
+
+    sources: dict[Name, Nested]
+    """By name or pattern: for each true state, a row of how often the source names each state."""
+    weight: Annotated[float, Field(gt=0, le=1)] = 1
+    """How much each such report counts. It is under 1 where sources tend to err together."""
+
+
 class ModelFile(Section):
     """How to answer one kind of standing question."""
 
@@ -145,6 +154,8 @@ class ModelFile(Section):
     """A state, a row, or a ladder of named levels with `held` first."""
     sources: dict[Name, Source] = Field(default_factory=dict)
     """By name, or by a pattern with * and ?."""
+    confusion: dict[Name, ConfusionEntry] = Field(default_factory=dict)
+    """By variable."""
     constraints: list[Constraint] = Field(default_factory=list)
     normal: Normal | None = None
     limits: Limits = Field(default_factory=Limits)

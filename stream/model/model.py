@@ -1,7 +1,7 @@
 """One validated, immutable model, shared by all its PIRs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from stream.model.clusters import Cluster
 from stream.model.errors import Place
 from stream.model.settings import Alert, Constraint, Input, Limits, Log, Normal, Policy, Publish, Source
 from stream.model.timing import Timing
-from stream.model.variable import Row, Table, Variable
+from stream.model.variable import Confusion, Row, Table, Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +94,8 @@ class Model:
     """None unless some variable changes."""
     clusters: tuple[Cluster, ...] = ()
     normal: Normal | None = None
+    confusion: Mapping[str, Mapping[str, Confusion]] = field(default_factory=dict)
+    """By variable, and then by source or pattern."""
 
     @cached_property
     def numbers(self) -> Mapping[str, Variable]:
@@ -125,3 +127,18 @@ class Model:
         if patterns := [pattern for pattern in self.sources if matches(name, pattern)]:
             return self.sources[max(patterns, key=len)]
         return self.sources[variable] if variable in self.sources and self.sources[variable].any_source else Source()
+
+    def errors(self, source: str, variable: Variable) -> Confusion | None:
+        """The table with its very name, or else what its entry states, or else the table of the longest pattern.
+
+        A report that names no source is not covered by a pattern.
+        """
+        tables, settings = self.confusion.get(variable.name, {}), self.source(source, variable.name)
+        if source in tables or not variable.states:
+            return tables.get(source)
+        if settings.accuracy is not None:
+            return Confusion.of_accuracy(settings.accuracy, len(variable.states))
+        if "reliability" in settings.model_fields_set or source == variable.name:
+            return None
+        patterns = [each for each in tables if ("*" in each or "?" in each) and matches(source, each)]
+        return tables[max(patterns, key=len)] if patterns else None

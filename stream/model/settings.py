@@ -23,9 +23,12 @@ Names = Annotated[
 class Source(Section):
     """How far a source is believed, and for how long."""
 
+    accuracy: Annotated[float, Field(gt=0, le=1)] | None = None
+    """How often it names the true state. In place of `reliability`."""
     reliability: Probability = 0.9
+    """How often its report is knowledge, and not a guess."""
     trusted: bool = True
-    """Whether it is taken at its word until a conflict. False by default where `reliability` is stated."""
+    """Whether it is taken at its word until a conflict. False by default where its errors are stated."""
     ttl: Duration | None = None
     """How long its reports stand, such as 90s, 5m or 1h30m."""
     health: Health = False
@@ -46,6 +49,8 @@ class Source(Section):
     @classmethod
     def _doubt_a_stated_reliability(cls, data: object) -> object:
         if isinstance(data, dict) and data.get("reliability") is not None:
+            if data.get("accuracy") is not None:
+                raise ValueError("a source has either accuracy or reliability")
             return {"trusted": False, **data}
         return data
 
@@ -146,6 +151,7 @@ class Input(Section):
     subject: str | None = None
     source: str | None = None
     id: str | None = None
+    original: str | None = None
     time: str | None = None
     quality: str | None = None
     """The path of a flag that says whether the readings are good. By default, the field `quality`."""
@@ -161,8 +167,8 @@ class Input(Section):
     @property
     def paths(self) -> list[str]:
         readings = self.readings.values() if isinstance(self.readings, dict) else [self.readings]
-        paths = (self.subject, self.source, self.id, self.time, self.quality, self.variable, self.value, *readings)
-        return [path for path in paths if path]
+        paths = (self.subject, self.source, self.id, self.original, self.time, self.quality, self.variable, self.value)
+        return [path for path in (*paths, *readings) if path]
 
     @property
     def reads_key(self) -> bool:

@@ -47,6 +47,32 @@ class Summary:
 
 
 @dataclass(frozen=True, eq=False)
+class Confusion:
+    """How a source errs."""
+
+    table: Table
+    """By true state, and then by the state that it names."""
+    weight: float = 1
+    """The power to which its likelihoods are raised. Sources that err together are each worth less than 1."""
+
+    @classmethod
+    def of_accuracy(cls, accuracy: float, states: int) -> "Confusion":
+        return cls(np.where(np.eye(states), accuracy, (1 - accuracy) / max(states - 1, 1)))
+
+    @cached_property
+    def reliability(self) -> float:
+        """That of a source which is as often right: 0 for one that guesses."""
+        size = len(self.table)
+        return float((self.table.trace() - 1) / max(size - 1, 1))
+
+    def of_truth(self, said: Sequence[float]) -> list[float]:
+        """The likelihood of each true state, from that of each named one. The greatest is 1."""
+        likelihood = self.table @ np.array(said)
+        weighed: list[float] = ((likelihood / likelihood.max()) ** self.weight).tolist()
+        return weighed
+
+
+@dataclass(frozen=True, eq=False)
 class Gaussian:
     """A number's distribution. Each table has one axis per parent that has states."""
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from stream.assess.address import IGNORED, Address, Key
 from stream.assess.compiled import Compiled
+from stream.assess.copies import Copies
 from stream.assess.dynamics import IMPLIED_FLOOR
 from stream.assess.numeric import Evaluator, Heard, Memory
 from stream.assess.state import NEVER, Channel, State
@@ -66,7 +67,13 @@ class SliceReader:
         """That of a slice's reports, and the memory with them taken in."""
         evidence: dict[str, tuple[tuple[float, ...], ...]] = {}
         heard: dict[Evaluator, list[Heard]] = {}
+        copies = Copies()
         for key, report in reports.items():
+            if report.original is not None:
+                copies.note(key, report, self.level(index, report.address))
+        for key, report in reports.items():
+            if copies.counted_instead(key):
+                continue
             address, level = report.address, self.level(index, report.address)
             if address.variable.gaussian:
                 heard.setdefault(self._compiled.evaluator_of[key[1]], []).append(report.heard_at(level))
@@ -90,6 +97,7 @@ class SliceReader:
         changes = [self._timing.slice_of(time) for time in expiries]
         if self._any_holds:  # a held number says something else once the summaries beside it have expired
             changes += [self._timing.slice_of(trace.expires) + 1 for trace in point.memory.values()]
+            changes += [self._timing.slice_of(trace.time) + 2 for trace in point.memory.values()]  # or are not `steady`
         changes += [edge for span in self._state.journal.spans for edge in (span.start, span.end or 0)]
         return min([NEVER, *(change for change in changes if change > point.index)])
 

@@ -22,6 +22,11 @@ def read_claims(
     fields: ReportFields, compiled: Compiled, skip: Skip
 ) -> tuple[Cause, Sequence[Claim], Sequence[Rejection]]:
     """What kind of report it is, its claims, and why any of its readings gave none. Raises Rejection."""
+    if "original" in fields:
+        rest = fields.copy()
+        original = rest.pop("original")
+        cause, claims, rejections = read_claims(rest, compiled, skip)
+        return cause, [compiled.copy_of(claim, original) for claim in claims], rejections
     kind = _kind(_without_false_flags(fields) if "retract" in fields or "close" in fields else tuple(fields))
     if kind == "close":
         return "close", (), ()

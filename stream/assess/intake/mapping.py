@@ -84,6 +84,7 @@ def translate(
         "source": mapping.source and required(mapping.source),
         "time": _find(message, mapping.time or "time", key),
         "id": mapping.id and _find(message, mapping.id, key),
+        "original": mapping.original and _find(message, mapping.original, key),
     }
 
 

@@ -58,7 +58,7 @@ def _reach(claim: Claim, context: Context) -> float:
     variable, latest = claim.address.variable, channels.get(claim.key)
     if latest and latest.stands and latest.content == claim.content:
         return 0.0
-    if variable.gaussian:
+    if variable.gaussian or claim.original is not None or (latest and latest.original is not None):
         return inf
     level, flat = context.level(claim.key), [1.0] * len(variable.states)
     old = claim.address.counted(latest.likelihood if latest and latest.stands else None, level) or flat

@@ -75,6 +75,11 @@ class Channel(Struct, frozen=True, eq=False, gc=False):
         return float(orjson.loads(self.content)["value"])
 
     @property
+    def original(self) -> str | None:
+        """What it is a copy of."""
+        return orjson.loads(self.content).get("original") if '"original":' in self.content else None
+
+    @property
     def expires(self) -> int:
         ttl = self.address.ttl
         return self.time + ttl if ttl is not None and (self.stands or self.invalid) else NEVER

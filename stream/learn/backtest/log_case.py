@@ -13,8 +13,7 @@ from stream.learn.backtest.feeds import replay_of, subject_of
 from stream.learn.backtest.outcomes import Outcome, Outcomes
 from stream.learn.timeline import is_regular
 from stream.logs import LogError, LogOptions, read_logs
-from stream.logs.files import Paths, is_parquet, is_workbook, log_files, read_blocks
-from stream.logs.json_log import is_json
+from stream.logs.files import Paths
 from stream.messages.spelling import Spelling, fold, hint, listed
 from stream.model import Model, Variable
 
@@ -26,24 +25,13 @@ def read_log(paths: Paths, options: LogOptions, model: Model, target: Variable) 
     return Log([*read_logs(paths, replace(model, target=target.name), options)], options)
 
 
-def first_json(paths: Paths, options: LogOptions) -> str | None:
-    """The name of the first log that holds JSON reports. A pipe can be read only once, so it is not looked at."""
-    for file in (file for file in log_files(paths) if file.size):
-        with file.open() as stream:
-            if not (is_parquet(stream) or is_workbook(stream)) and is_json(
-                file, next(read_blocks(stream, options), b"")
-            ):
-                return file.name
-    return None
-
-
 def case_of_log(model: Model, log: Log, outcomes: Outcomes, target: Variable, positive: str | None) -> Case:
     clocks = _clocks(log, model)
     times = np.fromiter(chain.from_iterable(clocks.values()), np.int64)
     bounds = pairwise(accumulate(map(len, clocks.values()), initial=0))
     subjects = {subject: range(*bound) for subject, bound in zip(clocks, bounds, strict=True)}
     truth, known = np.full(len(times), -1), np.zeros(len(times), bool)
-    episodes, by_subject = {}, _by_subject(outcomes, model, subjects)
+    episodes, by_subject = {}, outcomes_by_subject(outcomes, model, subjects)
     if outcomes[0].end is not None:
         by_subject = {
             subject: _between_episodes(by_subject.get(subject, []), clock[0], target, positive)
@@ -87,7 +75,7 @@ def _clocks(log: Log, model: Model) -> dict[str, list[int]]:
     return clocks
 
 
-def _by_subject(outcomes: Outcomes, model: Model, subjects: Collection[str]) -> dict[str, list[Outcome]]:
+def outcomes_by_subject(outcomes: Outcomes, model: Model, subjects: Collection[str]) -> dict[str, list[Outcome]]:
     pirs = {f"{model.name}/{subject}" if subject else model.name: subject for subject in subjects}
     spelling = Spelling(subjects)
     found: dict[str, list[Outcome]] = {}

@@ -91,7 +91,9 @@ def modes_of(rows: Rows) -> Chain | None:
     points = rows.filled.T
     points = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-300)
     sample = np.random.default_rng(0).permutation(points)[:_CLUSTERED_ROWS]
-    counts = range(2, min(MOST_MODES, len(np.unique(sample, axis=0)) - 1, len(sample) // (2 * _LEAST_ROWS)) + 1)
+    counts = range(
+        2, min(MOST_MODES, len(np.unique(sample.round(6), axis=0)) - 1, len(sample) // (2 * _LEAST_ROWS)) + 1
+    )
     fits = [KMeans(count, n_init=2, random_state=0).fit(sample) for count in counts]
     fits = [each for each in fits if np.bincount(each.labels_).min() >= _LEAST_ROWS]
     if not fits:

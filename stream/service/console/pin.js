@@ -8,7 +8,7 @@ import { html } from "./vendor/lit-html/lit-html.js";
 
 const CHANNEL_LEVELS = {
   trusted: "taken at its word",
-  discounted: "weighed by its reliability",
+  discounted: "weighed by its accuracy or reliability",
   ignored: "not counted",
 };
 const TONES = { held: "calm", trusted: "calm", ignored: "alarm" };
