@@ -1,12 +1,16 @@
 """How kernels are compiled, and the three machine operations that numba does not offer by name."""
 
+import logging
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
+import numba.core.caching
 import numba.core.cgutils
 import numba.extending
 from llvmlite import ir  # type: ignore[import-untyped, unused-ignore]
@@ -25,12 +29,37 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _EDITION = crc32(b"".join(source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py"))))
 
 
+class _Cache(_numba.core.caching.FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so a file that cannot be read or written must not end the run."""
+
+    def load_overload(self, *key: Any) -> Any:
+        try:
+            return super().load_overload(*key)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *entry: Any) -> None:
+        try:
+            super().save_overload(*entry)
+        except Exception as error:
+            _warn_of_unsaved(self.cache_path, getattr(error, "strerror", None) or "a damaged file")
+
+
+@cache
+def _warn_of_unsaved(folder: str, cause: str) -> None:
+    logging.getLogger(__name__).warning(
+        "Compiled kernels cannot be kept in %s (%s), so the next run compiles them again.", folder, cause
+    )
+
+
 def cached(function: Function, **options: Any) -> Function:
     """Compile a function on first use, and keep it on disk."""
-    try:
-        return cast(Function, _numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # Neither the install nor the user's cache folder can be written.
-        return cast(Function, _numba.njit(**options)(function))
+    dispatcher = _numba.njit(**options)(function)
+    with suppress(RuntimeError):  # Neither the install nor the user's cache folder can be written.
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
