@@ -72,7 +72,8 @@ class Logic:
         try:
             self._compiled[key] = Theories(group, group.all_states(assumed)), Options(group)
         except TooLargeError as error:
-            raise ModelError(f"Exact labels for {group} would need {error}.", group.rules[0].place) from None
+            remedy = "Link fewer variables by rules, or put some of them in the network."
+            raise ModelError(f"Exact labels for {group} would need {error}. {remedy}", group.rules[0].place) from None
 
 
 def _check_size(group: Group, block: Block) -> None:

@@ -19,8 +19,8 @@ from stream.atms.resolution import Assumption, Doubt, Justifications, Resolution
 
 MAX_NODES = 2**22
 _CAPACITIES = (2**12, 2**16, 2**19)
-_NODES_AT_LOAD = 2**21
-"""What is spent on trying to compile for every possible report at once."""
+_NODES_PER_LAYER = 64
+"""The nogoods of a group that is long, and not tangled, take no more."""
 _FIRST_NODE = 2
 """The registers of a program are false, true, the justifications' nodes, and then whatever else it computes."""
 
@@ -134,6 +134,7 @@ class Theory:
 class Theories:
     """Finds a theory for each PIR of a group, and keeps the latest.
 
+    One theory serves all, unless the group is so long that it would be too large.
     Fewer doubts never make a theory larger, so whether one is found depends only on the doubts asked for.
     """
 
@@ -142,8 +143,10 @@ class Theories:
         self._by_default = by_default
         self._refused: deque[tuple[Doubted, str]] = deque(maxlen=32)
         try:
-            self.first = Theory(group, group.all_states(group.variables), _NODES_AT_LOAD)
+            self.first = Theory(group, group.all_states(group.variables), MAX_NODES)
         except TooLargeError:
+            if _is_tangled(group):
+                raise
             self.first = self._compile(by_default)
         self.latest = self.first
 
@@ -170,6 +173,14 @@ class Theories:
         except TooLargeError as error:
             self._refused.append((doubted, str(error)))
             raise
+
+
+def _is_tangled(group: Group) -> bool:
+    """Whether its diagrams would explode as reports come. Raises TooLargeError if its nogoods alone do."""
+    justifications = Justifications()
+    whole = Resolution(justifications, group, group.rules, group.all_states(group.variables))
+    nogoods, _ = _Program(group, justifications).run([_FIRST_NODE + whole.nogood], MAX_NODES)
+    return len(nogoods) > _NODES_PER_LAYER * len(group.layers)
 
 
 def _union(first: Doubted, second: Doubted) -> Doubted:

@@ -14,14 +14,16 @@ from tests.atms.enumeration import random_case, random_step
 @pytest.fixture(params=["compiled at load", "compiled as reports come"])
 def compilation(request, monkeypatch):
     if request.param == "compiled as reports come":
-        compile_theory = theory.Theory
+        compile_theory, refused = theory.Theory, set()
 
         def refuse_everything_at_once(group, doubted, limit):
-            if limit < theory.MAX_NODES:
+            if group not in refused:
+                refused.add(group)
                 raise TooLargeError("too many nodes")
             return compile_theory(group, doubted, limit)
 
         monkeypatch.setattr(theory, "Theory", refuse_everything_at_once)
+        monkeypatch.setattr(theory, "_is_tangled", lambda group: False)
 
 
 def histories(seeds):

@@ -156,13 +156,27 @@ def everything_implies_everything(size):
 @pytest.fixture
 def low_limits(monkeypatch):
     monkeypatch.setattr(theory, "_CAPACITIES", (2**12,))
-    monkeypatch.setattr(theory, "_NODES_AT_LOAD", 2**12)
+    monkeypatch.setattr(theory, "_is_tangled", lambda group: False)
     monkeypatch.setattr(theory, "MAX_NODES", 2**13)
 
 
 def test_rules_that_would_explode_are_refused_at_load_by_name():
     with pytest.raises(ModelError, match=r"x0, .*rule 1, .*over 4,194,304 nodes"):
         Logic(model_of(everything_implies_everything(11), defaults={"x0": "yes"}))
+
+
+def test_tangled_rules_that_only_reports_would_explode_are_refused_at_load_and_long_ones_are_not(monkeypatch):
+    monkeypatch.setattr(theory, "_CAPACITIES", ())
+    monkeypatch.setattr(theory, "MAX_NODES", 2**17)
+    random, names = Random(0), [f"v{n}" for n in range(22)]
+    claims = [[{name: random.choice(["yes", "no"])} for name in random.sample(names, 3)] for _ in range(30)]
+    with pytest.raises(ModelError, match=r"would need decision diagrams .* Link fewer variables"):
+        Logic(model_of([rule(one | other, conclusion, 0.9) for one, other, conclusion in claims]))
+
+    chain = Logic(model_of([rule({f"x{n}": "yes"}, {f"x{n + 1}": "yes"}, 0.99) for n in range(150)]))
+    assert not chain.is_compiled("x0")
+    (worlds := Worlds(chain)).put("x0", "scout", [1, 0])
+    assert worlds.support("x150")[0][0] == pytest.approx(0.99**150)
 
 
 def test_too_many_justifications_are_refused_at_load(monkeypatch):
