@@ -12,7 +12,7 @@ from stream.assess.intake import is_report
 from stream.assess.report import Arrival, Envelope, Report, Unusable
 from stream.assess.revision import Distance, minimal_nogoods
 from stream.assess.state import Channel
-from stream.assess.state.storage import StateError
+from stream.assess.state.storage import NewerFormat, StateError, renumbered
 from stream.assess.summary import Summary, summarise
 from stream.assess.view import View
 
@@ -29,6 +29,7 @@ __all__ = [
     "Distance",
     "Envelope",
     "Key",
+    "NewerFormat",
     "Report",
     "Smoother",
     "StateError",
@@ -39,5 +40,6 @@ __all__ = [
     "channel_name",
     "is_report",
     "minimal_nogoods",
+    "renumbered",
     "summarise",
 ]

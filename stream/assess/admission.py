@@ -75,7 +75,8 @@ def make_room(state: State, report: Report) -> None:
     """After a report that has taken a PIR past its limit."""
     channels = state.channels_for(report)
     if (excess := channels.size - MAX_CHANNELS) > 0:
-        channels.forget(_spare(state, channels)[:excess])
+        state.forget(channels, _spare(state, channels)[:excess])
+        state.alerts.note_reviewed(False)
 
 
 def forget_expired(context: Context, step: Step, alerts: Sequence[AlertChange]) -> None:
@@ -86,14 +87,14 @@ def forget_expired(context: Context, step: Step, alerts: Sequence[AlertChange]) 
     state, model = context.state, context.model
     resolved = any(each["status"] == "resolved" and each["source"] is None for each in alerts)
     keys = state.channels.by_key() if resolved else [claim.key for claim in step.claims if step.cause == "expiry"]
-    on_belief = any(source is None for _, source, _ in state.alerts.raised)
+    on_belief = state.alerts.any_on_belief()
 
     def is_needed(channel: Channel) -> bool:
         if not channel.is_overdue or channel.ahead or channel.key in state.levels.stances:
             return True
         return model.minds_health(channel.source, channel.address.settings) or (on_belief and channel.loss is not None)
 
-    state.channels.forget([key for key in keys if not is_needed(state.channels[key])])
+    state.forget(state.channels, [key for key in keys if not is_needed(state.channels[key])])
 
 
 def _against(

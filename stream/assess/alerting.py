@@ -1,6 +1,6 @@
 """Whether each alert's condition holds after a step, and the words for those that fire or resolve."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -45,7 +45,9 @@ def review_alerts(context: Context, step: Step, revisions: Sequence[Revision]) -
     changes = _withdraw(context, _undefined(context), cause) if cause == "model" else []
     for alert in context.model.alerts:
         for condition in (
-            _on_health(alert, context, step) if alert.health is not None else _on_belief(alert, context, step)
+            _on_health(alert, context, step, revisions)
+            if alert.health is not None
+            else _on_belief(alert, context, step)
         ):
             if not condition.holds:
                 since = state.alerts.release(condition.key)
@@ -55,6 +57,7 @@ def review_alerts(context: Context, step: Step, revisions: Sequence[Revision]) -
                     state.alerts.note_support(condition.key, condition.no_data, state.levels)
             if since is not None:
                 changes.append(_change(alert, condition, since, cause))
+    state.alerts.note_reviewed(True)
     return changes
 
 
@@ -161,9 +164,17 @@ def _fell_on_evidence(alert: Alert, context: Context, step: Step) -> bool:
     return value < drifted
 
 
-def _on_health(alert: Alert, context: Context, step: Step) -> Iterator[_Condition]:
-    raised = [(source, variable) for name, source, variable in context.state.alerts.raised if name == alert.name]
-    touched = context.state.channels.by_key() if step.cause == "model" else [claim.key for claim in step.claims]
+def _on_health(alert: Alert, context: Context, step: Step, revisions: Sequence[Revision]) -> Iterator[_Condition]:
+    """Of those that are raised, only the ones that this step can have changed are looked at."""
+    state, alerts = context.state, context.state.alerts
+    touched = state.channels.by_key() if step.cause == "model" else [claim.key for claim in step.claims]
+    keys: Collection[AlertKey] = alerts.raised
+    if keys and alerts.reviewed:
+        moved = [(change["source"], change["variable"]) for each in revisions for change in each["changes"]]
+        affected = {(alert.name, source, variable) for source, variable in (*touched, *moved)} & alerts.raised.keys()
+        affected.update(alerts.due(alert, state.clock.now))
+        keys = affected if len(affected) < 2 else [*filter(affected.__contains__, alerts.raised)]
+    raised = [(source, variable) for name, source, variable in keys if name == alert.name]
     for source, variable in dict.fromkeys([*raised, *touched]):
         if source is not None and alert.covers(source):
             yield _health(alert, context, source, variable)

@@ -1,7 +1,7 @@
 """Many PIRs, of one or more models: post a report, get events."""
 
-from collections import OrderedDict
-from collections.abc import Collection, Iterable
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Collection, Iterable
 from datetime import tzinfo
 from functools import partial
 
@@ -9,11 +9,11 @@ from stream.assess.beliefs import Beliefs
 from stream.assess.compiled import Compiled
 from stream.assess.events import rejection_of, skews_of, standing_of, update_of
 from stream.assess.intake import Payload, Reader
-from stream.assess.migration import migrate
 from stream.assess.pir import Pir
 from stream.assess.publishing import lead_of
 from stream.assess.report import Arrival, Envelope, Report, Unusable
-from stream.assess.state import Outcome, State, storage
+from stream.assess.shelving import carry_over
+from stream.assess.state import Outcome, Output, State, storage
 from stream.assess.state.storage import StateError
 from stream.assess.summary import Summary, answer_of, summary_of
 from stream.assess.view import View
@@ -56,6 +56,12 @@ class Assessor:
         self._lateness = lateness
         self._pirs: dict[str, Pir] = {}
         self._changed: set[str] = set()
+        self.sequence_before: Callable[[str], int] = lambda name: 0
+        """Where a new PIR's sequence starts. Whoever lets PIRs be forgotten sets it, so that none is used twice."""
+        self.damaged: dict[str, str] = {}
+        """The PIRs that are set aside, each with the cause."""
+        self._losses = Counter[tuple[str, str]]()
+        self._losers: dict[tuple[str, str], str] = {}
         self._cached: OrderedDict[str, int] = OrderedDict()
         """The bytes that each PIR's cache holds, least recently used first."""
         self._cache_room = cache_bytes
@@ -96,8 +102,10 @@ class Assessor:
         clock = pir.state.clock.now if pir else None
         events: list[Event] = []
         rejections = report.rejections
-        if isinstance(report, Report):
-            pir = pir or Pir(report.pir, self._compiled[report.model.name], State())
+        if pir is None and report.pir in self.damaged:
+            rejections = [Rejection("damaged-pir", self.damaged[report.pir])]
+        elif isinstance(report, Report):
+            pir = pir or self._new(report)
             before = pir.state.output.latest
             events, rejections = pir.post(report)
             self._keep(pir, before)
@@ -114,13 +122,32 @@ class Assessor:
     def tick(self, now: int) -> list[Event]:
         """For a live service that has caught up: move each PIR's clock on by as long as it has been silent."""
         events: list[Event] = []
-        for pir in self._pirs.values():
-            time = pir.state.clock.running_time(now - self._lateness)
-            if time is not None and (pir.timers.earliest < time or pir.timers.unexamined(time)):
-                before = pir.state.output.latest
-                events += pir.advance(time)
-                self._keep(pir, before)
+        for name in self.due(now):
+            self.tick_one(name, now, events.extend)
         return events
+
+    def due(self, now: int) -> list[str]:
+        """The PIRs that `tick` would move."""
+        now -= self._lateness
+        return [
+            name
+            for name, pir in self._pirs.items()
+            if (time := pir.state.clock.running_time(now)) is not None
+            and (pir.timers.earliest < time or pir.timers.unexamined(time))
+        ]
+
+    def tick_one(self, name: str, now: int, publish: Callable[[list[Event]], object]) -> None:
+        """`tick` for one of those that are due. If it fails, or `publish` does, the PIR stays as it was."""
+        pir = self._pirs[name]
+        before, time = pir.state.snapshot(), pir.state.clock.running_time(now - self._lateness)
+        assert time is not None
+        try:
+            if events := pir.advance(time):
+                publish(events)
+        except BaseException:
+            pir.restore(before)
+            raise
+        self._keep(pir, before.output.latest)
 
     def advance(self, name: str, time: int) -> list[Event]:
         """For a recorded log: move a PIR's clock on to `time`, with whatever falls due on the way."""
@@ -178,21 +205,54 @@ class Assessor:
         self.forget(name)
         if document.run < self.run:
             return []
-        pir = self._pirs[name] = Pir(name, compiled, document.state(compiled))
         if document.model == compiled.model.digest:
+            pir = self._pirs[name] = Pir(name, compiled, document.state(compiled))
             if not document.watched_as(compiled):
                 pir.state.output.note_watch(lead_of(pir.context()))
                 self._keep(pir, None)
             return []
-        events = migrate(pir)
+        pir, events, losses = carry_over(name, document, compiled)
+        for loss in losses:
+            self._losses[compiled.model.name, loss] += 1
+            self._losers.setdefault((compiled.model.name, loss), name)
         self._keep(pir, None)
         return events
 
     def forget(self, name: str) -> None:
         self._pirs.pop(name, None)
+        self.damaged.pop(name, None)
         self._changed.discard(name)
         self._last_counted = None
         self._cache_room += self._cached.pop(name, 0)
+
+    def set_aside(self, name: str, cause: str) -> None:
+        """Of a PIR whose stored state cannot be used. Its reports are rejected, until it is restored or forgotten."""
+        self.forget(name)
+        self.damaged[name] = cause
+
+    def retire(self, now: int, keep: int) -> dict[str, int]:
+        """Forget the PIRs that earlier calls have seen closed for `keep` or longer. Gives each one's last sequence."""
+        retired = {}
+        for pir in [pir for pir in self._pirs.values() if not pir.state.output.is_open]:
+            if (closed := pir.state.clock.closed) is None:
+                pir.state.clock.note_closed(now)
+                self._changed.add(pir.name)
+            elif now - closed >= keep:
+                retired[pir.name] = pir.state.output.sequence
+                self.forget(pir.name)
+        return retired
+
+    def take_losses(self) -> list[str]:
+        """What changed models have taken from the PIRs that were restored since the last call, in sentences."""
+        losses, self._losses = self._losses, Counter()
+        return [
+            f"Under the new model {model}, {loss}: {count:,} in all, first on {self._losers.pop((model, loss))}."
+            for (model, loss), count in losses.items()
+        ]
+
+    def _new(self, report: Report) -> Pir:
+        state = State(output=Output(self.sequence_before(report.pir)))
+        return Pir(report.pir, self._compiled[report.model.name], state)
 
     def _warn_of_slow_clock(self, report: Report, pir: Pir) -> None:
         """A source whose every report is rejected has no channel, and so no skew in the PIR's status."""

@@ -61,6 +61,7 @@ class Compiled:
         bares = Counter(map(bare, model.sources))
         self._bare_sources = {bare(name): name for name in model.sources if bares[bare(name)] == 1}
         self.takes_arrivals = any(source.time == "arrival" for source in model.sources.values())
+        self.has_ttls = any(source.ttl is not None for source in model.sources.values())
         checks = model.defaults, model.constraints, model.timing, model.alerts
         self.is_bare = not any([*checks, *(source.health for source in model.sources.values())])
         """Whether only an override or a conflict among reports can move a level."""

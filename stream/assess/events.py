@@ -79,7 +79,7 @@ def revised_of(context: Context) -> list[Revised]:
 
 
 def firing_of(state: State) -> list[str]:
-    return list(dict.fromkeys(event["name"] for event in state.alerts.firing()))
+    return state.alerts.firing_names()
 
 
 def standing_of(context: Context) -> list[Standing]:

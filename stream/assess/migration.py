@@ -1,5 +1,6 @@
 """Carrying a PIR over to a changed model: it keeps the reports, pins and faults that still fit, and revises anew."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 import orjson
@@ -14,7 +15,8 @@ from stream.messages.events import Event, Fault
 from stream.messages.rejection import Rejection
 
 
-def migrate(pir: Pir) -> list[Event]:
+def migrate(pir: Pir, returning: Collection[Key]) -> list[Event]:
+    """The `returning` reports were set aside by an earlier change, so they give way to any that stood."""
     state = pir.state
     if not state.output.is_open:
         state.output.note_watch(())
@@ -37,7 +39,7 @@ def migrate(pir: Pir) -> list[Event]:
             reports = [report for key in reversed(blamed) if (report := context.beliefs.report(key))]
             past = context.timeline.first_impossible() if context.timeline else None
             pir.restore(before)
-            _give_up(pir, past, reports, claims, pins)
+            _give_up(pir, past, [each for each in reports if each.key in returning] or reports, claims, pins)
 
 
 def _give_up(pir: Pir, past: int | None, blamed: list[Channel], claims: dict[Key, Claim], pins: dict[Key, int]) -> None:

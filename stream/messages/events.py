@@ -20,6 +20,7 @@ Reason = Literal[
     "future",
     "impossible",
     "too-large",
+    "damaged-pir",
 ]
 
 documented = with_config(ConfigDict(use_attribute_docstrings=True))

@@ -170,7 +170,7 @@ class Timeline:
         """Sum up the slices that have passed out of `rewind` in the checkpoint. False if there is none yet."""
         journal = self._state.journal
         if journal.checkpoint and journal.checkpoint.index < (oldest := present - self.timing.rewind):
-            journal.fold_into(self.filter.fold_before(oldest))
+            self._state.fold_into(self.filter.fold_before(oldest))
         return journal.checkpoint is not None
 
     def _moment(self, index: int, until: int) -> Moment:

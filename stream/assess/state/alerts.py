@@ -1,6 +1,7 @@
 """The alerts whose conditions hold. Each waits for its `for`, fires, and resolves when its condition ends."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,8 +28,35 @@ class Raised(Struct, frozen=True, array_like=True):
     """The defaults that had been revised when it last held on the reports that stood."""
 
 
+class _Index(Struct, frozen=True):
+    """What every step asks of the raised alerts. Thousands may be, on dead sensors, and few steps change any."""
+
+    firing: list[str]
+    lacking_data: list[str]
+    waiting: dict[str, list[tuple[int, AlertKey]]]
+    """By name, the longest waiting first."""
+    on_belief: bool
+
+    @classmethod
+    def of(cls, raised: Mapping[AlertKey, Raised]) -> "_Index":
+        firing, lacking, waiting, on_belief = {}, [], dict[str, list[tuple[int, AlertKey]]](), False
+        for key, each in raised.items():
+            if each.event is None:
+                waiting.setdefault(key[0], []).append((each.since, key))
+            else:
+                firing[key[0]] = True
+            if key[1] is None:
+                on_belief = True
+                if each.event and each.no_data:
+                    lacking.append(key[0])
+        return cls([*firing], lacking, waiting, on_belief)
+
+
 class Alerts(Struct, eq=False):
     raised: Mapping[AlertKey, Raised] = {}
+    reviewed: bool = False
+    """Whether those on health are known to agree with the channels. It is not stored."""
+    _indexed: tuple[Mapping[AlertKey, Raised], _Index] | None = None
 
     def is_firing(self, key: AlertKey) -> bool:
         return key in self.raised and self.raised[key].event is not None
@@ -41,13 +69,27 @@ class Alerts(Struct, eq=False):
             if raised.event
         ]
 
+    def firing_names(self) -> list[str]:
+        return [*self._index().firing]
+
     def lacking_data(self) -> list[str]:
-        return [key[0] for key, raised in self.raised.items() if raised.event and raised.no_data]
+        return [*self._index().lacking_data]
+
+    def any_on_belief(self) -> bool:
+        return self._index().on_belief
 
     def next_due(self, alerts: Sequence[Alert]) -> int:
         """When the first of those that are waiting will fire."""
-        waits = {alert.name: alert.wait for alert in alerts}
-        return min((each.since + waits[key[0]] for key, each in self.raised.items() if not each.event), default=NEVER)
+        waiting = self._index().waiting
+        return min((waiting[each.name][0][0] + each.wait for each in alerts if each.name in waiting), default=NEVER)
+
+    def due(self, alert: Alert, now: int) -> list[AlertKey]:
+        """Those of this name that have waited long enough."""
+        waiting = self._index().waiting.get(alert.name, ())
+        return [key for _, key in takewhile(lambda each: each[0] + alert.wait <= now, waiting)]
+
+    def note_reviewed(self, reviewed: bool) -> None:
+        self.reviewed = reviewed
 
     def hold(self, key: AlertKey, now: int, step: int, wait: int) -> int | None:
         """Its condition holds. If it is to fire now, gives when the condition began."""
@@ -87,3 +129,8 @@ class Alerts(Struct, eq=False):
 
     def stored(self) -> list[tuple[AlertKey, Raised]]:
         return [*self.raised.items()]
+
+    def _index(self) -> _Index:
+        if self._indexed is None or self._indexed[0] is not self.raised:
+            self._indexed = self.raised, _Index.of(self.raised)
+        return self._indexed[1]

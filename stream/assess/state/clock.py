@@ -33,6 +33,8 @@ class Clock(Struct, gc=False):
     floor: int = 0
     """Reports from before this are stale, since the PIR was closed after them."""
     anchor: Anchor | None = None
+    closed: int | None = None
+    """When a live service first saw that the PIR was closed, by the wall clock."""
 
     def time_of(self, report: Report, is_first: bool) -> int:
         """Where a report takes the clock. An analyst's undated word is no sign that time has passed on the feed."""
@@ -74,7 +76,10 @@ class Clock(Struct, gc=False):
         return None if self.anchor is None else self.anchor.time + wall_clock - self.anchor.heard
 
     def close(self, floor: int) -> None:
-        self.floor, self.anchor = floor, None
+        self.floor, self.anchor, self.closed = floor, None, None
+
+    def note_closed(self, wall_clock: int) -> None:
+        self.closed = wall_clock
 
 
 def _is_slow(skew: int, earlier_skew: int | None, anchor: Anchor) -> bool:

@@ -70,6 +70,9 @@ class Output(Struct):
         self.sequence += 1
         return self.sequence
 
+    def skip_to(self, sequence: int) -> None:
+        self.sequence = max(self.sequence, sequence)
+
     def note_update(self, now: int, numbers: Sequence[float], no_data: Sequence[str]) -> None:
         self.sequence += 1
         self.sent = Sent(self.sequence, now, numbers, no_data)

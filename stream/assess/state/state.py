@@ -1,15 +1,19 @@
 """The parts of a PIR's state, together."""
 
+from collections.abc import Collection
+
 from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
+from stream.assess.address import Key
 from stream.assess.report import Report
 from stream.assess.state.alerts import Alerts
 from stream.assess.state.channels import Channels
 from stream.assess.state.clock import Clock
-from stream.assess.state.journal import Journal
+from stream.assess.state.journal import Checkpoint, Journal
 from stream.assess.state.levels import Levels
 from stream.assess.state.output import Output
+from stream.assess.state.shelf import Shelf
 
 
 class State(Struct, eq=False):
@@ -22,9 +26,20 @@ class State(Struct, eq=False):
     output: Output = field(default_factory=Output)
     journal: Journal = field(default_factory=Journal)
     """Empty unless the model has steps."""
+    shelf: Shelf = Shelf()
 
     def channels_for(self, report: Report) -> Channels:
         return self.overrides if report.cause == "override" else self.channels
+
+    def forget(self, channels: Channels, keys: Collection[Key]) -> None:
+        if keys and self.shelf.channels and channels is self.channels:
+            self.shelf = self.shelf.after_forgetting(channels[key] for key in keys)
+        channels.forget(keys)
+
+    def fold_into(self, checkpoint: Checkpoint) -> None:
+        if self.shelf.past:
+            self.shelf = self.shelf.after_folding(each for each in self.journal.slices if each.index < checkpoint.index)
+        self.journal.fold_into(checkpoint)
 
     def snapshot(self) -> "State":
         """A copy. Changing either has no effect on the other."""
@@ -36,12 +51,13 @@ class State(Struct, eq=False):
             replace(self.alerts),
             replace(self.output),
             replace(self.journal),
+            self.shelf,
         )
 
     def restore(self, snapshot: "State") -> None:
         """Go back to a snapshot, which must not be used again."""
-        self.clock, self.channels, self.overrides, self.levels, self.alerts, self.output, self.journal = astuple(
-            snapshot
+        self.clock, self.channels, self.overrides, self.levels, self.alerts, self.output, self.journal, self.shelf = (
+            astuple(snapshot)
         )
 
     def close(self) -> None:

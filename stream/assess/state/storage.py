@@ -17,6 +17,7 @@ from stream.assess.state.clock import Clock
 from stream.assess.state.journal import Journal
 from stream.assess.state.levels import Levels, StoredLevels
 from stream.assess.state.output import Output
+from stream.assess.state.shelf import Shelf
 from stream.assess.state.state import State
 from stream.assess.state.stored_journal import StoredJournal
 from stream.messages.rejection import Rejection
@@ -26,6 +27,10 @@ FORMAT = 2
 
 class StateError(Exception):
     """Stored state cannot be used."""
+
+
+class NewerFormat(StateError):
+    """It is not damaged: a later release wrote it."""
 
 
 class Answer(TypedDict):
@@ -48,6 +53,9 @@ class Stored(Struct):
     output: Output
     watch: int | None = None
     journal: StoredJournal | None = None
+    ttls: list[int | None] | None = None
+    """Those of the channels, or none if the model has none. Format 1 does not tell."""
+    shelf: Shelf = Shelf()
     format: int = FORMAT
 
     def watched_as(self, compiled: Compiled) -> bool:
@@ -59,12 +67,13 @@ class Stored(Struct):
     def state(self, compiled: Compiled | None) -> State:
         """Channels on variables that the model lacks are left out, and with no model all are."""
         channels, overrides = (_channels(each, compiled) for each in (self.channels, self.overrides))
-        stances = {_spelled(key, compiled): stance for key, stance in self.levels.stances}
+        stances = {spelled(key, compiled): stance for key, stance in self.levels.stances}
         levels = Levels(stances, self.levels.slack, self.levels.unexplained)
         journal = Journal()
         if compiled and compiled.dynamics and self.journal:
             journal = self.journal.journal(compiled.dynamics, partial(_on_changing, compiled, self.model))
-        return State(self.clock, channels, overrides, levels, Alerts(dict(self.alerts)), self.output, journal)
+        alerts = Alerts(dict(self.alerts))
+        return State(self.clock, channels, overrides, levels, alerts, self.output, journal, self.shelf)
 
 
 class _Versioned(Struct):
@@ -73,24 +82,37 @@ class _Versioned(Struct):
 
 def encode(compiled: Compiled, state: State, answer: Answer | None) -> bytes:
     parts = state.channels.stored(), state.overrides.stored(), state.levels.stored(), state.alerts.stored()
-    rest = (
-        state.output,
-        compiled.watch,
-        StoredJournal.of(state.journal, compiled.dynamics) if compiled.dynamics else None,
-    )
-    return msgspec.json.encode(Stored(compiled.model.digest, compiled.run, answer, state.clock, *parts, *rest))
+    journal = StoredJournal.of(state.journal, compiled.dynamics) if compiled.dynamics else None
+    ttls = [channel.address.ttl for channel in state.channels] if compiled.has_ttls else []
+    first = compiled.model.digest, compiled.run, answer, state.clock, *parts
+    return msgspec.json.encode(Stored(*first, state.output, compiled.watch, journal, ttls, state.shelf))
 
 
 def decode(pir: str, stored: bytes) -> Stored:
     try:
         version = msgspec.json.decode(stored, type=_Versioned).format
         if version == FORMAT:
-            return msgspec.json.decode(stored, type=Stored)
+            return _checked(msgspec.json.decode(stored, type=Stored))
         if version == 1:
-            return msgspec.convert(format1.upgraded(msgspec.json.decode(stored)), Stored)
-    except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
+            return _checked(msgspec.convert(format1.upgraded(msgspec.json.decode(stored)), Stored))
+    except (msgspec.DecodeError, RecursionError, LookupError, TypeError, ValueError) as error:
         raise StateError(f"What is stored for {pir} is not the state of a PIR: {error}.") from None
-    raise StateError(f"The state of {pir} has format {version}, and this release reads up to {FORMAT}. Upgrade it.")
+    if version < FORMAT:
+        raise StateError(f"What is stored for {pir} is not the state of a PIR: there is no format {version}.")
+    raise NewerFormat(f"The state of {pir} has format {version}, and this release reads up to {FORMAT}. Upgrade it.")
+
+
+def renumbered(pir: str, stored: bytes, sequence: int) -> bytes:
+    """The same state, with its next event after this sequence."""
+    document = decode(pir, stored)
+    document.output.skip_to(sequence)
+    return msgspec.json.encode(document)
+
+
+def _checked(document: Stored) -> Stored:
+    if document.output.latest is None:
+        raise ValueError("it has taken no step")
+    return document
 
 
 def _channels(stored: list[StoredChannel], compiled: Compiled | None) -> Channels:
@@ -99,7 +121,7 @@ def _channels(stored: list[StoredChannel], compiled: Compiled | None) -> Channel
     if compiled:
         for each in stored:
             with suppress(Rejection):
-                key = _spelled(each.key, compiled)
+                key = spelled(each.key, compiled)
                 if key not in channels or channels[key].time <= each.time:
                     channels[key] = each.at(compiled.address(*key))
     return Channels.of(channels)
@@ -116,7 +138,7 @@ def _on_changing(compiled: Compiled, digest: str, stored: Sequence[StoredChannel
                 yield report
 
 
-def _spelled(key: Key, compiled: Compiled | None) -> Key:
+def spelled(key: Key, compiled: Compiled | None) -> Key:
     """As the model spells it now."""
     if compiled is None or compiled.spelling.find(key[1]) is None:
         return key

@@ -30,6 +30,7 @@ class StoredJournal(Struct):
     spans: list[Span]
     memory: list[tuple[str, str, Trace]] = []
     """Each trace's name, and what it is a trace of."""
+    step: int = 0
 
     @classmethod
     def of(cls, journal: Journal, dynamics: Dynamics) -> "StoredJournal | None":
@@ -51,6 +52,7 @@ class StoredJournal(Struct):
             ],
             [_converted(span, start_of) for span in journal.spans],
             [(name, dynamics.traces[name], trace) for name, trace in point.memory.items()],
+            dynamics.timing.step,
         )
 
     def journal(self, dynamics: Dynamics, read: Callable[[Sequence[StoredChannel]], Iterable[Channel]]) -> Journal:
