@@ -17,6 +17,7 @@ COMMANDS = {
     "backtest": "Score a model and its alerts against known truth.",
     "send": "Put a log on a Kafka topic.",
     "watch": "Follow the events on Kafka.",
+    "state": "List, show, drop and back up stored PIRs.",
     "export": "Write a model's network as BIF.",
 }
 

@@ -1,34 +1,72 @@
 """belief-stream check"""
 
-from collections.abc import Iterator
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
-from stream.assess import Assessor
+from stream.assess import Assessor, StateError
 from stream.assess.health import unvouched
-from stream.cli.terminal import harmless
+from stream.cli.stored import opened, read_states, stored_options
+from stream.cli.terminal import counted, harmless
 from stream.messages.spelling import hint, listed
 from stream.messages.times import format_duration
 from stream.model import Model, load_models
 from stream.model.timing import Timing
 from stream.network import Size
 from stream.network.slices import earlier
+from stream.service.kafka import KafkaOptions
 
 
 @click.command()
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=click.Path(path_type=Path))
-def command(models: tuple[Path, ...]) -> None:
+@stored_options
+def command(models: tuple[Path, ...], state: Path | None, kafka: KafkaOptions | None, run: int) -> None:
     """Validate models, and tell their size and their blind spots.
 
-    MODEL is a model file, a network file, or a folder of them.
+    MODEL is a model file, a network file, or a folder of them. With --state or --broker it also tells what serving
+    them would do to the stored PIRs, and changes nothing. The exit status is then 1 if any would lose something.
     """
-    assessor = Assessor(load_models(models))
+    if state:
+        with opened(state) as file:
+            run = file.run
+    assessor = Assessor(load_models(models), run=run)
     for model in assessor.models.values():
         click.echo(harmless(f"{model.name} ({model.place.file}) is valid. Its hash is {model.digest}."))
         for label, text in _facts(model, assessor.network_size(model.name)):
             click.echo(harmless(f"  {label:<12} {text}"))
+    if state or (kafka and click.get_current_context().get_parameter_source("broker") == ParameterSource.COMMANDLINE):
+        sys.exit(_preview(assessor, read_states(state, kafka, run)))
+
+
+def _preview(assessor: Assessor, states: Iterable[tuple[str, bytes]]) -> bool:
+    """Gives whether anything would be lost."""
+    total, changed, notes = 0, 0, Counter[str]()
+    for pir, saved in states:
+        total += 1
+        if (model := pir.partition("/")[0]) not in assessor.models:
+            notes[f"The model {model} is not among these, so its state would be kept and not served"] += 1
+            continue
+        try:
+            events = assessor.restore(pir, saved)
+        except StateError:
+            notes["The state cannot be used (see `belief-stream state list`)"] += 1
+            continue
+        changed += bool(events)
+        verbs = {"firing": "fire", "resolved": "resolve"}
+        notes.update(
+            {f"The alert {each['name']} would {verbs[each['status']]}" for each in events if each["type"] == "alert"}
+        )
+        assessor.forget(pir)
+    losses = assessor.take_losses()
+    click.echo(f"Of {counted(total, 'stored PIR')}, {changed:,} would be carried over to a changed model.")
+    for line in [*losses, *(f"{note}: {counted(count, 'PIR')}." for note, count in notes.items())]:
+        click.echo(harmless(f"  {line}"))
+    return bool(losses)
 
 
 def _facts(model: Model, size: Size) -> Iterator[tuple[str, str]]:

@@ -68,8 +68,8 @@ def _token(file: IO[str] | None) -> str | None:
     return token and token.strip()
 
 
-def serve_on_file(assessor: Assessor, path: Path, beside: Companions, history: int = embedded.HISTORY_BYTES) -> None:
+def serve_on_file(assessor: Assessor, path: Path, beside: Companions, **settings: int) -> None:
     try:
-        embedded.serve(assessor, path, beside, history)
+        embedded.serve(assessor, path, beside, **settings)
     except embedded.StoreError as error:
         raise CannotStart(str(error)) from None

@@ -14,7 +14,7 @@ from stream.cli.kafka_options import kafka_options
 from stream.cli.listening import listening_options, serve_on_file
 from stream.cli.log_options import read_zone
 from stream.cli.terminal import say_if_compiling
-from stream.messages.times import SECOND, parse_duration
+from stream.messages.times import SECOND, format_duration, parse_duration
 from stream.model import load_models
 from stream.service import kafka as worker
 from stream.service.alertmanager import deliver, endpoint
@@ -22,6 +22,7 @@ from stream.service.backend import Backend
 from stream.service.companions import Job, companions
 from stream.service.embedded import HISTORY_BYTES
 from stream.service.http.server import Listener
+from stream.service.sequences import KEEP_CLOSED
 
 _MEBIBYTES = click.IntRange(1, 2**30)
 
@@ -72,6 +73,13 @@ def _urls(context: click.Context, option: click.Parameter, urls: tuple[str, ...]
     help="How far ahead a report may be dated.",
 )
 @click.option(
+    "--keep-closed",
+    metavar="DURATION",
+    type=parse_duration,
+    default=format_duration(KEEP_CLOSED),
+    help="How long a closed PIR is remembered.",
+)
+@click.option(
     "--timezone", "zone", metavar="ZONE", callback=read_zone, help="Of times that name none.  [default: rejected]"
 )
 @kafka_options
@@ -83,6 +91,7 @@ def command(
     alertmanager: tuple[str, ...],
     watch: list[str] | None,
     cache: int,
+    keep_closed: int,
     kafka: worker.KafkaOptions | None,
     listener: Listener,
     **settings: Any,
@@ -104,6 +113,6 @@ def command(
     beside = companions(listener, assessor.models, jobs)
     collect_rarely()
     if state is not None:
-        serve_on_file(assessor, state, beside, history << 20)
+        serve_on_file(assessor, state, beside, history_bytes=history << 20, keep_closed=keep_closed)
     elif kafka is not None:
-        sys.exit(worker.serve(assessor, kafka, beside))
+        sys.exit(worker.serve(assessor, kafka, beside, keep_closed))

@@ -1,6 +1,6 @@
 """What if: the steps that some reports would cause, taken on a copy of the PIR."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 from stream.assess import Assessor
@@ -19,10 +19,12 @@ def what_if(
     reports: Sequence[Mapping[str, Any]],
     variables: Sequence[str] | None = None,
     ahead: str | None = None,
+    before_each: Callable[[], None] = lambda: None,
 ) -> WhatIf:
     """The answer with these reports or levels added, in order. Their `pir` and `time` default to the PIR's own.
 
-    A correction of a report on a changing variable stays by default at that report's time.
+    A correction of a report on a changing variable stays by default at that report's time. `before_each` is called
+    before each report, and may raise to give up.
     """
     if len(reports) > MAX_REPORTS:
         raise Unexplainable(f"A what-if takes up to {MAX_REPORTS:,} reports, and this has {len(reports):,}.")
@@ -31,6 +33,7 @@ def what_if(
     estimates = inquiry.pir.estimates(inquiry.estimated)
     events: list[Event] = []
     for position, fields in enumerate(reports, 1):
+        before_each()
         time = inquiry.pir.time_of(str(fields["corrects"])) if "corrects" in fields else None
         filled = {"pir": pir, "time": format_time(inquiry.pir.time if time is None else time), **fields}
         for report in assessor.read(filled, f"what-if:{position}"):

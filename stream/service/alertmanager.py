@@ -166,15 +166,18 @@ def _postable(event: AlertEvent, now: int) -> dict[str, object]:
             valid += "_"
         labels[valid] = value
     annotations = {"summary": event["message"], "cause": event["cause"], "event_id": event["id"]}
+    annotations["since"] = event["since"]
     if event.get("no_data"):
         annotations["no_data"] = "true"
     if event["value"] is not None:
         annotations["value"] = f"{event['value']:.6g}"
     # A PIR's clock may be ahead of ours, and Alertmanager takes an alert that ends in the future as still firing.
-    end = min(parse_time(event["time"]), now)
+    # It counts `group_wait` from `startsAt`, so that is when the alert fired, and not when its `for` began. A resolved
+    # alert keeps the earlier start that Alertmanager has for it.
+    changed = format_time(min(parse_time(event["time"]), now))
     return {
         "labels": {name: value for name, value in labels.items() if value},
         "annotations": annotations,
-        "startsAt": format_time(min(parse_time(event["since"]), end)),
-        **({"endsAt": format_time(end)} if event["status"] == "resolved" else {}),
+        "startsAt": changed,
+        **({"endsAt": changed} if event["status"] == "resolved" else {}),
     }

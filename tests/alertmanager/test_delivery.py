@@ -105,12 +105,21 @@ async def test_a_person_hears_of_the_alert_and_of_why_it_ended(new_alertmanager)
         async with delivering(real.url) as worker:
             worker.emit(alert(labels={"severity": "page"}))
             await until(lambda: heard)
-            worker.emit(alert(status="resolved", cause="expiry", value=0.1, labels={"severity": "page"}))
+            worker.emit(
+                alert(
+                    status="resolved",
+                    time="2020-01-01T10:09:00Z",
+                    cause="expiry",
+                    value=0.1,
+                    labels={"severity": "page"},
+                )
+            )
             await until(lambda: heard[1:])
     fired, ended = heard
     labels = {"alertname": "fault", "pir": "pump/7", "model": "pump", "variable": "Fault", "severity": "page"}
     assert fired["labels"] == ended["labels"] == labels
-    assert (fired["status"], fired["startsAt"]) == ("firing", "2020-01-01T10:00:00Z")
+    assert (fired["status"], fired["startsAt"]) == ("firing", "2020-01-01T10:02:00Z")  # when it fired, after its `for`
+    assert (ended["startsAt"], fired["annotations"]["since"]) == (fired["startsAt"], "2020-01-01T10:00:00Z")
     assert (fired["annotations"]["summary"], fired["annotations"]["value"]) == ("fault is firing.", "0.83")
     assert (ended["status"], ended["annotations"]["cause"]) == ("resolved", "expiry")
 

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 POM = Path(__file__).with_name("pom.xml")
@@ -60,7 +61,7 @@ class Broker:
         self.address, self.secure_address, controller = (f"127.0.0.1:{port}" for port in free_ports(3))
         self.folder = Path(tempfile.mkdtemp(prefix="kafka-"))
         self.process = None
-        self._format_options = format_options
+        self._format_options, self.controller = format_options, controller
         listeners = f"PLAINTEXT://{self.address}" + (f",SASL_SSL://{self.secure_address}" if secure else "")
         self._settings = {
             "process.roles": "broker,controller",
@@ -101,7 +102,7 @@ class Broker:
         if self.process:
             self.process.kill()
             self.process.wait()
-        shutil.rmtree(self.folder)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def start(self):
         log = self.folder / "broker.log"
@@ -119,5 +120,41 @@ class Broker:
         self.process.terminate()
         self.process.wait()
 
+    def join(self, number, brokers):
+        """Before it starts: be one of these brokers."""
+        self._settings |= {
+            "node.id": number,
+            "controller.quorum.voters": ",".join(f"{n}@{each.controller}" for n, each in enumerate(brokers, 1)),
+            "offsets.topic.replication.factor": 3,
+            "offsets.topic.num.partitions": 3,
+            "transaction.state.log.replication.factor": 3,
+            "transaction.state.log.min.isr": 2,
+            "transaction.state.log.num.partitions": 3,
+            "leader.imbalance.check.interval.seconds": 10,
+        }
+
     def _java(self):
         return [*JAVA, f"-Dlog4j2.configurationFile={self.folder / 'log4j2.properties'}", "-cp", f"{jars()}/*"]
+
+
+class ThreeBrokers:
+    """A cluster with Kafka's default timeouts. Each broker is also a controller."""
+
+    def __init__(self):
+        self.brokers = [Broker() for _ in range(3)]
+        self.address = ",".join(each.address for each in self.brokers)
+        for number, each in enumerate(self.brokers, 1):
+            each.join(number, self.brokers)
+
+    def __enter__(self):
+        try:
+            with ThreadPoolExecutor() as threads:  # none is ready until a second one is
+                list(threads.map(Broker.__enter__, self.brokers))
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for each in self.brokers:
+            each.__exit__()

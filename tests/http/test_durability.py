@@ -9,7 +9,8 @@ from itertools import islice, pairwise
 
 import pytest
 
-from stream.service.embedded.store import Store, StoreError
+from stream.service.embedded import StoreError
+from stream.service.embedded.store import Store
 from tests.http.service import eventually, leak, on_file, refused
 
 SENDERS, REQUESTS, EACH = 4, 60, 5
@@ -97,7 +98,7 @@ def test_sigterm_ends_the_streams_and_the_restart_goes_on_from_there(tmp_path):
         before = service.get("/pirs/pump/1")
         assert service.stop() == 0
         assert list(events) == [] and "Traceback" not in service.errors
-    assert [path.name for path in tmp_path.iterdir()] == ["state.db"]
+    assert {path.name for path in tmp_path.iterdir()} == {"state.db", "state.db-lock"}
     with on_file(tmp_path) as service, service.follow(f"after={cursor}") as events:
         assert next(events)[1] == alert
         assert service.get("/pirs/pump/1") == before

@@ -24,6 +24,14 @@ def alter(path, statement):
         database.execute(statement)
 
 
+def contents(path):
+    """Its bytes, unless it has got as far as the PIRs, which takes a checkpoint."""
+    if b'{"format": 99}' not in path.read_bytes():
+        return path.read_bytes()
+    with closing(sqlite3.connect(path)) as database:
+        return [*database.iterdump()]
+
+
 @pytest.fixture
 async def path(tmp_path):
     async with serving(pump(), tmp_path / "state.db") as backend:
@@ -69,17 +77,17 @@ async def test_the_pirs_of_a_model_that_is_left_out_are_kept(path, caplog):
     [
         (lambda path: alter(path, "PRAGMA user_version = 2"), "has format 2"),
         (lambda path: alter(path, "PRAGMA application_id = 0"), "another program's"),
-        (lambda path: alter(path, "UPDATE pirs SET state = x'00'"), "the state of pump/1"),
+        (lambda path: alter(path, """UPDATE pirs SET state = '{"format": 99}'"""), "pump/1 has format 99"),
         (lambda path: path.write_text("name: a model, given by mistake"), "not a database"),
     ],
 )
 async def test_a_file_that_cannot_be_used_is_refused_and_left_alone(path, damage, cause):
     damage(path)
-    before = path.read_bytes()
+    before = contents(path)
     with pytest.raises(StoreError, match=cause):
         async with serving(pump(), path):
             pass
-    assert path.read_bytes() == before
+    assert contents(path) == before
 
 
 async def test_a_retry_in_the_same_commit_gets_the_same_answer(path):

@@ -1,6 +1,7 @@
 """Two workers, disturbed in every way while reports flow, must give exactly the events of `replay`.
 
-`python -m tests.kafka.chaos RUNS [SEED]` is the long form: 100,000 reports on 1,000 PIRs. The tests run a short one.
+`python -m tests.kafka.chaos RUNS [SEED]` is the long form: 100,000 reports on 1,000 PIRs and three brokers, of which
+one is also killed and one hangs. The tests run a short one on one broker.
 Half of the PIRs are of a model with steps, whose reports also come late and are retracted and corrected.
 """
 
@@ -14,7 +15,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.broker import Broker
+from tests.broker import Broker, ThreeBrokers
 from tests.kafka import pumps
 from tests.kafka.site import OUTPUTS, PATIENCE, Site, eventually, replay
 from tests.steps import hosts
@@ -23,8 +24,9 @@ SESSION_SECONDS = 2
 
 
 class Chaos:
-    def __init__(self, broker, site, models, seed):
-        self.broker, self.site, self.chance = broker, site, random.Random(seed)
+    def __init__(self, brokers, site, models, seed):
+        self.brokers, self.site, self.chance = brokers, site, random.Random(seed)
+        self.outages = []
         self.arguments = [
             models,
             "--session-timeout",
@@ -52,8 +54,34 @@ class Chaos:
         paused.process.send_signal(signal.SIGCONT)
 
     def restart_broker(self):
-        self.broker.stop()
-        self.broker.start()
+        broker = self.chance.choice(self.brokers)
+        broker.stop()
+        broker.start()
+
+    def kill_broker(self):
+        broker = self.chance.choice(self.brokers)
+        broker.process.kill()
+        broker.process.wait()
+        self.go_on_without(broker)
+        broker.start()
+
+    def hang_broker(self):
+        broker = self.chance.choice(self.brokers)
+        broker.process.send_signal(signal.SIGSTOP)
+        self.go_on_without(broker)
+        broker.process.send_signal(signal.SIGCONT)
+
+    def go_on_without(self, broker):
+        """Until both workers have committed on all their shards, and their timers have run, since it failed."""
+        failed = time.monotonic()
+        time.sleep(1)
+
+        def has_recovered(worker):
+            since = time.monotonic() - failed - 1
+            return max(worker.metric("last_commit_age"), worker.metric("timers_age")) < since
+
+        eventually(lambda: all(map(has_recovered, self.workers)))
+        self.outages.append(round(time.monotonic() - failed))
 
     def both_serve(self):
         one, other = (worker.ready().shards for worker in self.workers)
@@ -64,6 +92,8 @@ class Chaos:
         key = self.chance.choice([lambda pir: pir, lambda pir: f"gateway-{pir[-2:]}-out"])
         lines = [f"{key(report['pir'])}\t{json.dumps(report)}\n".encode() for report in reports]
         steps = [self.kill, self.join_and_leave, self.pause, self.restart_broker]
+        if len(self.brokers) > 1:
+            steps += [self.kill_broker, self.hang_broker]
         self.chance.shuffle(steps)
         eventually(self.both_serve)
         with (
@@ -71,13 +101,14 @@ class Chaos:
             ThreadPoolExecutor() as threads,
         ):
             for number, disturb in enumerate(steps):
-                share = lines[len(lines) * number // 4 : len(lines) * (number + 1) // 4]
+                share = lines[len(lines) * number // len(steps) : len(lines) * (number + 1) // len(steps)]
                 before = threads.submit(trickle, kcat.stdin, share[: len(share) * 3 // 4])
                 time.sleep(self.chance.uniform(0.3, 1.4))
                 disturb()
                 before.result()
                 after = threads.submit(trickle, kcat.stdin, share[len(share) * 3 // 4 :])
                 eventually(self.both_serve)
+                eventually(lambda: len(self.brokers) == 1 or self.site.in_sync())
                 after.result()
         assert kcat.returncode == 0
         self.site.drain()
@@ -111,7 +142,7 @@ def is_exact(counts):
     return not any([*counts["committed"].values(), counts["uncommitted"]["missing"], counts["uncommitted"]["wrong"]])
 
 
-def chaos(folder, count, pirs, seeds):
+def chaos(folder, count, pirs, seeds, cluster=Broker):
     """Yields the counts of a run for each seed."""
     feeds = [each.reports(count // 2, pirs // 2) for each in (pumps, hosts)]
     reports = [report for pair in zip(*feeds, strict=True) for report in pair]
@@ -121,24 +152,26 @@ def chaos(folder, count, pirs, seeds):
     files.write("models/host.yaml", hosts.MODEL)
     expected = {event["id"]: event for event in replay(models, files.write("log.jsonl", reports))}
     assert {event["type"] for event in expected.values()} == {"belief-update", "revised-default", "alert"}
-    with Broker() as broker:
+    with cluster() as broker:
         for seed in seeds:
             with Site(broker.address, folder) as site:
                 try:
-                    Chaos(broker, site, models, seed).run(reports)
+                    (run := Chaos(getattr(broker, "brokers", [broker]), site, models, seed)).run(reports)
                 except BaseException:
                     print(
                         *(f"{each.log}status {each.process.poll()}" for each in site.workers), sep="\n", file=sys.stderr
                     )
                     raise
-                yield compare(site, expected)
+                yield compare(site, expected) | {"seconds to recover": run.outages}
                 site.delete_topics()
 
 
 if __name__ == "__main__":
     runs, first, exact = int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0, 0
     with tempfile.TemporaryDirectory() as scratch:
-        for seed, counts in enumerate(chaos(Path(scratch), 100_000, 1000, range(first, first + runs)), first):
+        for seed, counts in enumerate(
+            chaos(Path(scratch), 100_000, 1000, range(first, first + runs), ThreeBrokers), first
+        ):
             exact += is_exact(counts)
             print(f"{time.strftime('%T')} seed {seed}: {counts}", flush=True)
     print(f"{exact} of {runs} runs gave exactly the events of replay.")

@@ -16,6 +16,7 @@ from uuid import uuid4
 import orjson
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError
 
 from tests.shared import ROOT
@@ -142,7 +143,7 @@ class Site:
         return self.workers[-1]
 
     def run(self, name, *arguments, **settings):
-        command = [*COMMAND, name, *self.options, *map(str, arguments)]
+        command = [*COMMAND, *name.split(), *self.options, *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, cwd=ROOT, timeout=PATIENCE, **settings)
 
     def admin(self, act):
@@ -160,6 +161,20 @@ class Site:
         configs = {name.replace("_", "."): str(value) for name, value in settings.items()}
         new = NewTopic(self.prefix + topic, partitions, 1, topic_configs=configs)
         assert not self.admin(lambda client: client.create_topics([new])).topic_errors[0][1]
+
+    def settings(self, topic):
+        asked = ConfigResource(ConfigResourceType.TOPIC, self.prefix + topic)
+        [answer] = self.admin(lambda client: client.describe_configs([asked]))
+        return {entry[0]: entry[1] for entry in answer.resources[0][4]}
+
+    def partitions(self):
+        """Of its topics, as kcat describes them: `leader`, `replicas` and `isrs`."""
+        listed = subprocess.run(["kcat", "-L", "-J", "-b", self.broker], capture_output=True, timeout=PATIENCE).stdout
+        topics = json.loads(listed)["topics"] if listed else []
+        return [each for topic in topics if topic["topic"].startswith(self.prefix) for each in topic["partitions"]]
+
+    def in_sync(self):
+        return {len(each["isrs"]) for each in self.partitions()} == {3}
 
     def delete_topics(self):
         names = [name for name in self.admin(lambda client: client.list_topics()) if name.startswith(self.prefix)]

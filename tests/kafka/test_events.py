@@ -9,7 +9,7 @@ import pytest
 from aiokafka.admin import NewPartitions
 
 from tests.kafka import pumps
-from tests.kafka.site import COMMAND, by_pir, eventually, replay
+from tests.kafka.site import by_pir, eventually, replay
 from tests.shared import ROOT
 
 PATIENT = ["--lateness", "1d"]
@@ -201,14 +201,21 @@ def test_a_bug_on_one_record_rejects_it_loudly_and_leaves_no_trace(site):
     assert by_pir(site.events()) == by_pir(replay(model, site.write("rest.jsonl", reports[:50] + reports[51:])))
 
 
-def test_a_state_too_large_for_a_record_stops_no_other_pir(site):
-    cramped = "from stream.service.kafka import outbox; outbox.MAX_RECORD_BYTES = 5000; " + COMMAND[-1]
+UNSAVABLE = """
+from stream.assess import Assessor
+from stream.cli import main
+
+Assessor.save = lambda self, pir, save=Assessor.save: 1 / 0 if pir == "pump/bad" else save(self, pir)
+main()
+"""
+
+
+def test_a_state_that_cannot_be_saved_stops_no_other_pir(site):
     model, good = site.write("pump.yaml", pumps.MODEL), pumps.reports(4, 1)
-    bloated = [good[0] | {"pir": "pump/big", "source": f"s{n}", "id": "x" * 900} for n in range(10)]
-    site.run("send", "--partitions", 1, site.write("all.jsonl", good[:2] + bloated + good[2:]))
-    site.serve(model, *PATIENT, command=[sys.executable, "-c", cramped])
+    site.run("send", "--partitions", 1, site.write("all.jsonl", [*good[:2], good[0] | {"pir": "pump/bad"}, *good[2:]]))
+    site.serve(model, *PATIENT, command=[sys.executable, "-c", UNSAVABLE])
     site.drain()
-    assert {(each["pir"], each["reason"]) for each in site.events("rejected-reports")} == {("pump/big", "too-large")}
+    assert [(each["pir"], each["reason"]) for each in site.events("rejected-reports")] == [("pump/bad", "malformed")]
     assert by_pir(site.events()) == by_pir(replay(model, site.write("good.jsonl", good)))
 
 

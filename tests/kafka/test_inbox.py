@@ -54,6 +54,17 @@ def test_through_any_restarts_each_record_leaves_once_and_in_its_partitions_orde
         assert offsets == list(range(len(offsets)))
 
 
+def test_forwarded_records_of_a_topic_that_was_made_anew_are_not_taken_for_the_old_ones():
+    other, inbox = TopicPartition("reports", 1), Inbox({})
+    old, new = record(FORWARDED, 0, other, 99, timestamp=1), record(FORWARDED, 1, other, 0, timestamp=2)
+    inbox.add([old], due=0)
+    inbox.add([new], due=9)
+    inbox.advance(FORWARDED, 2)
+    assert list(inbox.release(0)) == [old]
+    restarted = Inbox(json.loads(json.dumps(inbox.checkpoint())))
+    assert (restarted.was_assessed(old), restarted.was_assessed(new)) == (True, False)
+
+
 @pytest.mark.parametrize("size", [1, 4, 7, 32])
 def test_shares_are_even_and_a_newcomer_takes_only_what_it_must(size):
     had = {}

@@ -194,7 +194,7 @@ def test_reports_that_were_waiting_for_their_turn_outlive_their_worker(site, mod
 
 
 def test_input_that_was_deleted_unread_is_logged_and_a_recreated_topic_is_read(site, model):
-    reports, topic = keyed(pumps.reports(22, 22)), site.prefix + "reports"
+    reports, topic = keyed(pumps.reports(50, 50)), site.prefix + "reports"
 
     def serve_after(change, records):
         site.produce("reports", records)
@@ -211,8 +211,9 @@ def test_input_that_was_deleted_unread_is_logged_and_a_recreated_topic_is_read(s
     assert f"deleted offsets 10 to 14 of {topic}:0" in log
     site.admin(lambda client: client.delete_topics([topic]))
     site.create("reports", 1)
+    # It is longer than the old one was, so the saved offset exists in it.
     assert "it is a new topic" in serve_after(lambda: None, reports[20:])
-    assert len(site.events("belief-updates")) == 17
+    assert len(site.events("belief-updates")) == 15 + 30
 
 
 def test_alerts_are_delivered_by_whichever_worker_has_the_pir(site, model):
@@ -239,14 +240,18 @@ def test_alerts_are_delivered_by_whichever_worker_has_the_pir(site, model):
 
 
 def test_a_refused_write_ends_the_worker_and_skips_no_report(site, model):
-    site.create("belief-updates", 4, max_message_bytes=200)
+    worker = site.serve(model, *PATIENT).ready()
+    cramped = ConfigResource(ConfigResourceType.TOPIC, site.prefix + "belief-updates", {"max.message.bytes": "200"})
+    site.admin(lambda client: client.alter_configs([cramped]))
+    eventually(lambda: site.settings("belief-updates")["max.message.bytes"] == "200")
     reports = pumps.reports(20, 2)
     log = site.write("log.jsonl", reports)
     site.run("send", log)
-    worker = site.serve(model, *PATIENT)
     assert worker.wait() == 3
     assert f"refused a write to {site.prefix}belief-updates" in worker.log
     assert "Traceback" not in worker.log
+    again = site.serve(model, *PATIENT)
+    assert (again.wait(), "has max.message.bytes=200" in again.log) == (2, True)
     site.serve(model, "--updates-topic", "roomy", *PATIENT)
     site.drain()
     assert by_pir(site.events("roomy", "revised-defaults", "alerts")) == by_pir(replay(model, log))
@@ -276,7 +281,7 @@ def test_state_that_was_spread_over_fewer_partitions_is_refused(site, model):
     assert "spread over 2" in worker.log
 
 
-def test_unreadable_state_is_refused_by_name(site, model):
+def test_state_of_a_newer_release_is_refused_by_name(site, model):
     site.create(STATE, 1, cleanup_policy="compact")
     site.produce(STATE, [("pump/7", json.dumps({"format": 999}).encode())])
     worker = site.serve(model)

@@ -15,17 +15,24 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from stream.assess import Assessor, StateError, Summary
+import orjson
+
+from stream.assess import Assessor, NewerFormat, Summary
 from stream.messages.events import AlertEvent, Event
 from stream.service.backend import Page, Unavailable
-from stream.service.embedded.group_commit import GroupCommit, Submission
-from stream.service.embedded.store import Receipt, Store, StoreError
-from stream.service.metrics import Metrics
+from stream.service.bugs import Ticker, restore_safely
+from stream.service.embedded.group_commit import GroupCommit, Submission, in_turns
+from stream.service.embedded.state_file import StoreError
+from stream.service.embedded.store import Entry, Receipt, Store
+from stream.service.metrics import Metrics, Tally
+from stream.service.sequences import KEEP_CLOSED
 
 HISTORY_BYTES = 256 << 20
 TICK_SECONDS = 1.0
-UNREADY_SECONDS = 5.0
-"""After a failed write. It ends by itself, since a load balancer sends nothing that could prove a recovery."""
+PROBE_SECONDS = 5.0
+"""Between writes that only show that writing works: while idle, and after one has failed."""
+HELD_BYTES = 1 << 20
+"""Of a batch's events, before they go into its transaction."""
 MAX_WAITING_REPORTS = 200_000
 MAX_UNDELIVERED_ALERTS = 100_000
 
@@ -34,10 +41,12 @@ log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def serving(assessor: Assessor, path: Path, history_bytes: int = HISTORY_BYTES) -> AsyncIterator["Embedded"]:
+async def serving(
+    assessor: Assessor, path: Path, history_bytes: int = HISTORY_BYTES, keep_closed: int = KEEP_CLOSED
+) -> AsyncIterator["Embedded"]:
     """A running backend. If it cannot go on, the body is cancelled and StoreError is raised."""
     with closing(Store(path, assessor.run, history_bytes)) as store, ThreadPoolExecutor(1, "store") as thread:
-        backend = Embedded(assessor, store, thread)
+        backend = Embedded(assessor, store, thread, keep_closed)
         await backend.load()
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -48,8 +57,33 @@ async def serving(assessor: Assessor, path: Path, history_bytes: int = HISTORY_B
             raise group.exceptions[0] from None
 
 
+class _Batch:
+    """The events of one commit. They are encoded as they come, and written on the way, so that few are in memory."""
+
+    def __init__(self) -> None:
+        self.tally = Tally()
+        self.size = 0
+        self._held: list[Entry] = []
+        self._taken = 0
+
+    def add(self, events: list[Event]) -> None:
+        entries = [(event["pir"], orjson.dumps(event)) for event in events]
+        self._held += entries
+        for _, body in entries:
+            self.size += len(body)
+        self.tally.add(events)
+
+    @property
+    def is_full(self) -> bool:
+        return self.size - self._taken > HELD_BYTES
+
+    def take(self) -> list[Entry]:
+        held, self._held, self._taken = self._held, [], self.size
+        return held
+
+
 class Embedded:
-    def __init__(self, assessor: Assessor, store: Store, thread: ThreadPoolExecutor) -> None:
+    def __init__(self, assessor: Assessor, store: Store, thread: ThreadPoolExecutor, keep_closed: int) -> None:
         self._assessor = assessor
         self._store = store
         self._thread = thread
@@ -61,15 +95,24 @@ class Embedded:
         self._summaries: dict[str, Summary] = {}
         self._firing: dict[str, list[AlertEvent]] = {}
         self._undelivered: deque[AlertEvent] = deque(maxlen=MAX_UNDELIVERED_ALERTS)
-        self._unready_until = 0.0
+        self._ticker = Ticker(assessor)
+        self._keep_closed = keep_closed
+        self._floor = 0
+        assessor.sequence_before = lambda pir: self._floor
+        self._failed_bytes: int | None = None
+        """The size of a write that failed, until a probe has written as much."""
+        self._written_at = self._probed_at = self._ticked_at = time.monotonic()
         self._stopping = False
         self.metrics = Metrics()
         self.metrics.pirs.set_function(lambda: len(self._summaries))
         self.metrics.lag.set_function(lambda: self._waiting_reports)
+        self.metrics.damaged_pirs.set_function(lambda: self._ticker.troubled)
+        self.metrics.commit_age.set_function(lambda: time.monotonic() - self._written_at)
+        self.metrics.timers_age.set_function(lambda: time.monotonic() - self._ticked_at)
 
     @property
     def ready(self) -> bool:
-        return not self._stopping and time.monotonic() >= self._unready_until
+        return not self._stopping and self._failed_bytes is None
 
     async def submit(self, payloads: Sequence[bytes], key: str | None = None) -> Receipt:
         if self._stopping or self._waiting_reports >= MAX_WAITING_REPORTS:
@@ -82,6 +125,8 @@ class Embedded:
 
     async def view(self, pir: str) -> Assessor | None:
         async with self._lock:
+            if cause := self._assessor.damaged.get(pir):
+                raise Unavailable(cause)
             return self._assessor if pir in self._summaries else None
 
     async def summaries(self) -> list[Summary]:
@@ -113,23 +158,29 @@ class Embedded:
 
     async def load(self) -> None:
         """Make memory agree with the disk. A changed model gives events, which are committed like any others."""
-        for pir in list(self._assessor.pirs):
-            self._assessor.forget(pir)
-        self._assessor.take_changed()
-        events: list[Event] = []
-        absent = set()
-        for pir, state in await self._on_disk(self._store.states):
-            if (model := pir.partition("/")[0]) not in self._assessor.models:
+        assessor, batch, absent = self._assessor, _Batch(), set()
+        for pir in [*assessor.pirs, *assessor.damaged]:
+            assessor.forget(pir)
+        await self._on_disk(self._store.undo)
+        states, self._floor = await self._on_disk(self._store.states)
+        async for pir, state in in_turns(states):
+            if (model := pir.partition("/")[0]) not in assessor.models:
                 absent.add(model)
                 continue
             try:
-                events += self._assessor.restore(pir, state)
-            except StateError as error:
-                raise StoreError(f"{self._store.path}: the state of {pir} cannot be used: {error}") from error
+                restore_safely(assessor, pir, state, self._store.path, batch.add)
+            except NewerFormat as error:
+                raise StoreError(f"{self._store.path}: {error}") from error
+            if batch.is_full:
+                await self._on_disk(partial(self._store.append, batch.take()))
         for model in sorted(absent):
             log.warning("The model %s is not loaded; its PIRs stay in the state file, and are not served.", model)
-        await self._commit(events, {})
-        for pir in self._assessor.pirs:
+        for loss in assessor.take_losses():
+            log.warning("%s Going back to the earlier model undoes this.", loss)
+        await self._commit(batch, {}, {})
+        self.metrics.count(0, batch.tally)
+        self._summaries, self._firing = {}, {}
+        for pir in assessor.pirs:
             self._show(pir)
 
     def stop(self) -> None:
@@ -143,38 +194,82 @@ class Embedded:
                 async with asyncio.timeout(next_tick - time.monotonic()):
                     await self._submitted.wait()
             if tick := time.monotonic() >= next_tick:
-                next_tick = time.monotonic() + TICK_SECONDS
+                next_tick = time.monotonic() + (TICK_SECONDS if self._failed_bytes is None else PROBE_SECONDS)
             async with self._lock:
                 self._submitted.clear()
                 group, self._waiting, self._waiting_reports = GroupCommit(self._waiting), [], 0
                 await self._write(group, time.time_ns() if tick else None)
+                await self._probe()
 
     async def _write(self, group: GroupCommit, now: int | None) -> None:
+        batch, began = _Batch(), time.monotonic()
         try:
-            known = await self._on_disk(partial(self._store.receipts, group.keys)) if group.keys else {}
-            await group.assess(self._assessor, known)
+            while (known := await self._on_disk(partial(self._begin, group.keys))) is None:
+                log.warning("Another program has changed %s, so it is read again.", self._store.path)
+                await self.load()
+            async for events in group.assess(self._assessor, known):
+                batch.add(events)
+                if batch.is_full:
+                    await self._on_disk(partial(self._store.append, batch.take()))
             # A tick comes after the reports that were waiting, so a PIR is never thought silent for the writer's delay.
-            events = group.events + (self._assessor.tick(now) if now else [])
-            await self._commit(events, group.receipts)
+            await self._commit(batch, await self._tick(batch, now) if now else {}, group.receipts)
         except Exception as error:
             log.error("Nothing of a batch was kept: %s", error, exc_info=not isinstance(error, StoreError))
-            self._unready_until = time.monotonic() + UNREADY_SECONDS
+            self._note_failure(batch.size)
             group.fail(Unavailable("The reports could not be stored; send them again. The service's log says why."))
             await self.load()
         else:
             group.answer()
-            self.metrics.count(group.assessed, events, group.latency())
+            self.metrics.count(group.assessed, batch.tally, group.latency())
+            self._ticked_at = began if now else self._ticked_at
 
-    async def _commit(self, events: list[Event], receipts: dict[str, Receipt]) -> None:
+    def _begin(self, keys: set[str]) -> dict[str, Receipt] | None:
+        return self._store.receipts(keys) if self._store.begin() else None
+
+    async def _tick(self, batch: _Batch, now: int) -> dict[str, int]:
+        """Gives the closed PIRs that are now forgotten."""
+        async for pir in in_turns(self._ticker.due(now)):
+            self._ticker.tick(pir, now, batch.add)
+            if batch.is_full:
+                await self._on_disk(partial(self._store.append, batch.take()))
+        return self._assessor.retire(now, self._keep_closed)
+
+    async def _commit(self, batch: _Batch, retired: dict[str, int], receipts: dict[str, Receipt]) -> None:
         states = {pir: self._assessor.save(pir) for pir in self._assessor.take_changed()}
-        if not (states or events or receipts):
+        batch.size += sum(map(len, states.values()))
+        await self._on_disk(partial(self._store.commit, states, retired, batch.take(), receipts))
+        if not (batch.size or retired or receipts):
             return
-        await self._on_disk(partial(self._store.commit, states, events, receipts))
+        self._written_at, self._floor = time.monotonic(), max([self._floor, *retired.values()])
+        for pir in retired:
+            del self._summaries[pir], self._firing[pir]
         for pir in states:
             self._show(pir)
-        self._undelivered.extend(event for event in events if event["type"] == "alert")
+        self._undelivered.extend(batch.tally.alerts)
         self._committed.set()
         self._committed = asyncio.Event()
+
+    async def _probe(self) -> None:
+        """A load balancer sends an unready service nothing that could prove a recovery, so it must find out itself."""
+        last = self._probed_at if self._failed_bytes is not None else self._written_at
+        if time.monotonic() - last >= PROBE_SECONDS:
+            self._probed_at = time.monotonic()
+            try:
+                await self._on_disk(partial(self._store.probe, self._failed_bytes or 0))
+            except StoreError as error:
+                if self._failed_bytes is None:
+                    log.error("The state file cannot be written: %s", error)
+                self._note_failure(0)
+            else:
+                if self._failed_bytes is not None:
+                    log.warning("The state file can be written again.")
+                self._failed_bytes, self._written_at = None, time.monotonic()
+
+    def _note_failure(self, size: int) -> None:
+        self.metrics.failed_writes.inc()
+        if self._failed_bytes is None:
+            self._probed_at = time.monotonic()
+        self._failed_bytes = max(self._failed_bytes or 0, size)
 
     def _show(self, pir: str) -> None:
         self._summaries[pir] = self._assessor.summary(pir)

@@ -32,12 +32,11 @@ class GroupCommit:
         self._submissions = submissions
         self.keys = {submission.key for submission in submissions if submission.key}
         self.assessed = 0
-        self.events: list[Event] = []
         self.receipts: dict[str, Receipt] = {}
         """The answers to keep, by key."""
 
-    async def assess(self, assessor: Assessor, known: dict[str, Receipt]) -> None:
-        """Assess all but the retries, which get the answer that is `known` for their key."""
+    async def assess(self, assessor: Assessor, known: dict[str, Receipt]) -> AsyncIterator[list[Event]]:
+        """Each report's events. Retries are not assessed, and get the answer that is `known` for their key."""
         reports: list[tuple[Report | Unusable, Receipt, int]] = []
         for submission in self._submissions:
             key = submission.key
@@ -47,15 +46,15 @@ class GroupCommit:
             if key:
                 self.receipts[key] = submission.receipt
             request, arrival = (key or secrets.token_hex(6))[:12], Arrival(submission.arrived)
-            async for index, payload in _in_turns(enumerate(submission.payloads)):
+            async for index, payload in in_turns(enumerate(submission.payloads)):
                 origin = f"http:{request}:{index}"
                 for report in read_safely(assessor, payload, origin, arrival, origin):
                     reports.append((report, submission.receipt, index))
         self.assessed = len(reports)
-        async for report, receipt, index in _in_turns(reports):
+        async for report, receipt, index in in_turns(reports):
             events = assess_safely(assessor, report, report.envelope.origin)
-            self.events += events
             receipt += [(index, event) for event in events if event["type"] == "rejected-report"]
+            yield events
 
     def latency(self) -> float | None:
         """How many seconds the oldest request has waited."""
@@ -72,7 +71,7 @@ class GroupCommit:
                 submission.answer.set_exception(error)
 
 
-async def _in_turns(items: Iterable[T]) -> AsyncIterator[T]:
+async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
     """The items, with pauses in which a long batch lets health checks and readers be served."""
     due = time.monotonic() + TURN_SECONDS
     for item in items:

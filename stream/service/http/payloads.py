@@ -33,7 +33,7 @@ def split(body: bytes, lines: bool = False) -> list[bytes]:
         )
     if len(payloads) > MAX_REPORTS:
         message = f"A request may hold {MAX_REPORTS:,} reports; send them in several."
-        raise web.HTTPRequestEntityTooLarge(MAX_REPORTS, text=message)
+        raise web.HTTPRequestEntityTooLarge(MAX_REPORTS, len(payloads), text=message)
     return payloads
 
 

@@ -1,6 +1,8 @@
 """Why a PIR's answer is what it is, and what it would be otherwise. Nothing here changes the PIR."""
 
 from functools import partial
+from threading import Event
+from time import monotonic
 from typing import Annotated, Any, Literal, NotRequired
 
 from aiohttp import web
@@ -11,7 +13,9 @@ from stream import explain
 from stream.assess import Assessor
 from stream.messages.events import Estimate, Support, documented
 from stream.service.http.exchange import Asked, answer, body, query
-from stream.service.http.study import STUDY
+from stream.service.http.study import STUDY, WHAT_IFS
+
+WHAT_IF_SECONDS = 30
 
 
 class BeliefsQuery(Asked):
@@ -58,7 +62,22 @@ async def explain_pir(request: web.Request) -> web.Response:
 async def ask_what_if(request: web.Request) -> web.Response:
     """Tell what the answer would be with some reports or levels added. The PIR stays as it is."""
     supposition = await body(request, Supposition)
-    return answer(await request.app[STUDY].ask(request, partial(explain.what_if, reports=supposition.reports)))
+    study, abandoned = request.app[WHAT_IFS], Event()
+
+    def suppose(assessor: Assessor, pir: str) -> object:
+        deadline = monotonic() + WHAT_IF_SECONDS
+
+        def go_on() -> None:
+            study.check_open()
+            if abandoned.is_set() or monotonic() > deadline:
+                raise explain.Unexplainable(f"A what-if may take {WHAT_IF_SECONDS} s; ask about fewer reports.")
+
+        return explain.what_if(assessor, pir, supposition.reports, before_each=go_on)
+
+    try:
+        return answer(await study.ask(request, suppose))
+    finally:
+        abandoned.set()  # the handler is cancelled if its client leaves
 
 
 async def read_beliefs(request: web.Request) -> web.Response:

@@ -18,7 +18,7 @@ from stream.service.http.exchange import BACKEND, MODELS, answer
 from stream.service.http.guard import add_headers, guard
 from stream.service.http.openapi import OPERATIONS
 from stream.service.http.payloads import MAX_BODY_BYTES
-from stream.service.http.study import STUDY, Study
+from stream.service.http.study import STUDY, WHAT_IFS, Study
 
 SHUTDOWN_SECONDS = 10
 
@@ -71,8 +71,9 @@ def _application(backend: Backend, models: Mapping[str, Model], token: str | Non
         app.router.add_route(operation.method, operation.path.replace("{pir}", r"{pir:[\s\S]+}"), operation.handler)
     app.router.add_get("/", console.page)
     app.router.add_get("/console/{file:.+}", console.page)
-    app[STUDY] = study = Study()
-    app.on_cleanup.append(study.close)
+    for key in (STUDY, WHAT_IFS):
+        app[key] = study = Study()
+        app.on_shutdown.append(study.close)
     app.on_response_prepare.append(add_headers)
     app.on_shutdown.append(sse.end_streams)
     return app

@@ -11,6 +11,7 @@ from stream.assess import Assessor
 from stream.explain import Unexplainable
 from stream.messages.rejection import Rejection
 from stream.model import ModelError
+from stream.service.backend import Unavailable
 from stream.service.http.exchange import view
 
 T = TypeVar("T")
@@ -22,6 +23,7 @@ class Study:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "study")
         self._assessor: Assessor | None = None
+        self._closing = False
 
     async def ask(self, request: web.Request, question: Callable[[Assessor, str], T]) -> T:
         """The answer for the PIR that the request's path names."""
@@ -29,6 +31,7 @@ class Study:
         state = live.save(pir)
 
         def on_a_copy() -> T:
+            self.check_open()
             self._assessor = self._assessor or live.blank()
             self._assessor.restore(pir, state)
             try:
@@ -40,8 +43,15 @@ class Study:
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, on_a_copy)
 
+    def check_open(self) -> None:
+        """A thread cannot be stopped from outside, so a long question calls this as it goes."""
+        if self._closing:
+            raise Unavailable("The service is stopping.")
+
     async def close(self, app: web.Application) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._closing = True
 
 
 STUDY = web.AppKey("study", Study)
+WHAT_IFS = web.AppKey("what-ifs", Study)
+"""They have a thread of their own, since their length is their senders' choice."""

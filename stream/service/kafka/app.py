@@ -6,7 +6,6 @@ report's events, state and offset could fall in different transactions.
 
 import asyncio
 import logging
-import signal
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from typing import Any
@@ -22,6 +21,7 @@ from stream.service.kafka.cluster import Cluster, ClusterError
 from stream.service.kafka.options import KafkaOptions
 from stream.service.kafka.topics import open_layout
 from stream.service.kafka.worker import Round, Worker
+from stream.service.signals import on_stop
 
 _COULD_NOT_START, _HAD_TO_STOP = 2, 3
 _log = logging.getLogger(__name__)
@@ -48,6 +48,7 @@ class App(faust.App):
         self.agent(self._rounds, name="assess")(self._assess)
         self.task(self._fetch)
         self.timer(1)(self._move_clocks)
+        self.timer(5)(self._check_topics)
 
     async def serve(self) -> None:
         """Until cancelled, or until something fails."""
@@ -85,6 +86,10 @@ class App(faust.App):
         with self._failing_on_error():
             await self._worker.move_clocks()
 
+    async def _check_topics(self) -> None:
+        with self._failing_on_error():
+            await self._worker.check_topics()
+
     @contextmanager
     def _failing_on_error(self) -> Iterator[None]:
         """Faust would log the error, start the agent again, and go on without the round."""
@@ -95,14 +100,13 @@ class App(faust.App):
                 self._failure.set_exception(error)
 
 
-async def run(assessor: Assessor, options: KafkaOptions, companions: Companions) -> int:
+async def run(assessor: Assessor, options: KafkaOptions, companions: Companions, keep_closed: int) -> int:
     logging.getLogger("stream.service.kafka").setLevel(logging.INFO)
     for name in ("faust", "mode"):
         logging.getLogger(name).setLevel(logging.ERROR)
     asyncio.get_running_loop().set_exception_handler(_report_stray_error)
-    serving = asyncio.create_task(_serve(assessor, options, companions))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, lambda: serving.cancelling() or serving.cancel())
+    serving = asyncio.create_task(_serve(assessor, options, companions, keep_closed))
+    on_stop(lambda: serving.cancelling() or serving.cancel())
     try:
         return await serving
     except asyncio.CancelledError:
@@ -115,7 +119,7 @@ def _report_stray_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]
         loop.default_exception_handler(context)
 
 
-async def _serve(assessor: Assessor, options: KafkaOptions, companions: Companions) -> int:
+async def _serve(assessor: Assessor, options: KafkaOptions, companions: Companions, keep_closed: int) -> int:
     """Ends only by being cancelled, or by failing."""
     app = None
     async with AsyncExitStack() as stack:
@@ -123,7 +127,7 @@ async def _serve(assessor: Assessor, options: KafkaOptions, companions: Companio
             cluster = await stack.enter_async_context(Cluster(options))
             feeds = [model.input.topic for model in assessor.models.values() if model.input and model.input.topic]
             layout = await open_layout(cluster, assessor.run, feeds)
-            worker = Worker(cluster, layout, assessor)
+            worker = Worker(cluster, layout, assessor, keep_closed)
             backend = KafkaBackend(cluster, layout, worker, assessor.blank())
             stack.push_async_callback(backend.close)
             await stack.enter_async_context(companions(backend))

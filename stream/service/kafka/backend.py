@@ -37,7 +37,7 @@ class KafkaBackend:
 
     @property
     def ready(self) -> bool:
-        return self._worker.ready
+        return self._worker.is_working
 
     async def close(self) -> None:
         await self._sender.aclose()

@@ -11,8 +11,12 @@ from typing import Any, Self, TypeVar
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.metadata import MetadataRequest
 
+from stream.service.kafka import batches
+from stream.service.kafka.oauth import NoToken, Tokens
 from stream.service.kafka.options import KafkaOptions
+from stream.service.kafka.watchdog import Watchdog
 
 T = TypeVar("T")
 Offsets = dict[TopicPartition, int]
@@ -44,9 +48,11 @@ class Cluster:
         self._security = _security(options)
         # aiokafka logs every retry as an error, ten times a second. What matters is reported from here instead.
         logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+        batches.install()
 
     async def __aenter__(self) -> Self:
         await self._make_contact()
+        self._watchdog = Watchdog(self._security)
         self.admin = AIOKafkaAdminClient(**self._settings())
         self._offsets = self.consumer(isolation_level="read_uncommitted")
         try:
@@ -59,6 +65,7 @@ class Cluster:
 
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(self.stop(self._offsets), self.admin.close())
+        await self._watchdog.close()
 
     def consumer(self, **settings: Any) -> AIOKafkaConsumer:
         usual = {"isolation_level": "read_committed", "enable_auto_commit": False, "fetch_max_wait_ms": 100}
@@ -166,10 +173,11 @@ class Cluster:
                 for attempt in count():
                     host, port, _ = hosts[attempt % len(hosts)]
                     try:
-                        await (await create_conn(host, port, request_timeout_ms=4000, **self._security)).close()
-                        return
+                        return await self._greet(host, port)
+                    except NoToken as error:
+                        why = error.args[0]
                     except (errors.SaslAuthenticationFailed, errors.UnsupportedSaslMechanismError) as error:
-                        login = f"{self.options.sasl_username} with {self.options.sasl_mechanism}"
+                        login = f"{self.options.sasl_username or 'the token'} with {self.options.sasl_mechanism}"
                         raise ClusterError(f"{where} refused the login of {login}: {type(error).__name__}.") from None
                     except ssl.SSLError as error:
                         raise ClusterError(f"TLS with {where} failed: {error}.") from None
@@ -179,6 +187,18 @@ class Cluster:
                         why = str(error) or why
                     await asyncio.sleep(0.25)
         raise ClusterError(f"Cannot reach {where}: {why}.")
+
+    async def _greet(self, host: str, port: int) -> None:
+        connection = await create_conn(host, port, request_timeout_ms=4000, **self._security)
+        try:
+            # aiokafka takes the refusal of a token for its acceptance. The broker then tells it nothing.
+            if (
+                self.options.sasl_mechanism == "OAUTHBEARER"
+                and not (await connection.send(MetadataRequest([]))).brokers
+            ):
+                raise errors.SaslAuthenticationFailed
+        finally:
+            connection.close()
 
 
 async def advance(
@@ -198,6 +218,9 @@ def _security(options: KafkaOptions) -> dict[str, Any]:
     if options.tls or options.tls_ca or options.tls_cert or options.tls_key:
         try:
             context = ssl.create_default_context(cafile=options.tls_ca)
+            if options.tls_ca:
+                # From Python 3.13 an authority needs extensions that `openssl req -x509` omits, and Kafka does not ask.
+                context.verify_flags &= ~ssl.VERIFY_X509_STRICT
             if identity := options.tls_cert or options.tls_key:
                 context.load_cert_chain(identity, options.tls_key, password="")
         except OSError as error:
@@ -205,13 +228,14 @@ def _security(options: KafkaOptions) -> dict[str, Any]:
                 f"The files of the --tls options must be PEM, with the key unencrypted: {error}."
             ) from None
         settings |= {"security_protocol": "SSL", "ssl_context": context}
-    if options.sasl_username is not None:
-        if options.sasl_mechanism == "PLAIN" and "ssl_context" not in settings:
-            _log.warning("SASL PLAIN without --tls sends the password unencrypted.")
+    if options.sasl_username is not None or options.sasl_token_file:
+        if options.sasl_mechanism in ("PLAIN", "OAUTHBEARER") and "ssl_context" not in settings:
+            _log.warning("SASL %s without --tls sends its secret unencrypted.", options.sasl_mechanism)
         settings |= {
             "security_protocol": "SASL_" + settings["security_protocol"],
             "sasl_mechanism": options.sasl_mechanism,
             "sasl_plain_username": options.sasl_username,
             "sasl_plain_password": options.sasl_password,
+            "sasl_oauth_token_provider": Tokens(options),
         }
     return settings

@@ -75,11 +75,6 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             raise ClusterError(
                 "--session-timeout is outside the broker's range, which usually starts at 6 s."
             ) from None
-        except UnicodeDecodeError as error:
-            name = error.object[:100]
-            raise ClusterError(
-                f"No record can be read past one whose header {name!r} is not UTF-8. Delete it."
-            ) from None
 
     async def find_gaps(self, wanted: Offsets) -> Offsets:
         """Where to go on from, in those partitions that lack the offset that was to be read next."""

@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 
-from aiokafka import TopicPartition
-
-from stream.assess import Summary, summarise
-from stream.service.kafka.cluster import Cluster, Offsets
-from stream.service.kafka.shard import CHECKPOINT
+from stream.assess import StateError, Summary, summarise
+from stream.service.kafka.cluster import Cluster
+from stream.service.kafka.saved import Saved, SavedStates
 from stream.service.kafka.topics import Topic
 
 _KEPT_SECONDS = 120
@@ -18,46 +17,36 @@ class Mirror:
         self._cluster, self._topic = cluster, topic
         self._reading = asyncio.Lock()
         self._expiry: asyncio.TimerHandle | None = None
-        self._positions: Offsets = {}
-        self._states: dict[str, bytes] = {}
-        self._summaries: dict[str, Summary] = {}
+        self._saved = SavedStates(cluster, topic)
+        self._summaries: dict[str, tuple[Saved, Summary]] = {}
 
     async def state(self, pir: str) -> bytes | None:
-        await self._catch_up([TopicPartition(self._topic.name, self._topic.number_for(pir))])
-        return self._states.get(pir)
+        await self._catch_up([self._topic.number_for(pir)])
+        return saved.state if (saved := self._saved.pirs.get(pir)) else None
 
     async def summaries(self) -> list[Summary]:
-        await self._catch_up(self._topic.partitions)
-        states, summaries = self._states, self._summaries
-        while missing := states.keys() - summaries.keys():
-            for count, pir in enumerate(missing, 1):
-                if pir in states:
-                    summaries[pir] = summarise(pir, states[pir])
-                if count % 1000 == 0:
-                    await asyncio.sleep(0)  # or a long list would hold up the heartbeats
-        return list(summaries.values())
+        """Damaged PIRs are left out."""
+        await self._catch_up(range(self._topic.size))
+        known, found = self._summaries, {}
+        for count, (pir, saved) in enumerate([*self._saved.pirs.items()], 1):
+            if pir in known and known[pir][0] is saved:
+                found[pir] = known[pir]
+            else:
+                with suppress(StateError):
+                    found[pir] = saved, summarise(pir, saved.state)
+            if count % 1000 == 0:
+                await asyncio.sleep(0)  # or a long list would hold up the heartbeats
+        self._summaries = found
+        return [summary for _, summary in found.values()]
 
-    async def _catch_up(self, partitions: Iterable[TopicPartition]) -> None:
+    async def _catch_up(self, numbers: Iterable[int]) -> None:
         async with self._reading:
             if self._expiry:
                 self._expiry.cancel()
             try:
-                ends = await self._cluster.ends(partitions)
-                starts = {partition: self._positions.get(partition, 0) for partition in ends}
-                async for records in self._cluster.read(starts, ends):
-                    for record in records:
-                        if record.key != CHECKPOINT:
-                            self._keep(record.key.decode(errors="replace"), record.value)
-                self._positions |= ends
+                await self._saved.catch_up(numbers)
             finally:
                 self._expiry = asyncio.get_running_loop().call_later(_KEPT_SECONDS, self._clear)
 
-    def _keep(self, pir: str, state: bytes | None) -> None:
-        self._summaries.pop(pir, None)
-        if state is None:
-            self._states.pop(pir, None)
-        else:
-            self._states[pir] = state
-
     def _clear(self) -> None:
-        self._positions, self._states, self._summaries = {}, {}, {}
+        self._saved, self._summaries = SavedStates(self._cluster, self._topic), {}

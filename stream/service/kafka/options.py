@@ -20,6 +20,10 @@ class KafkaOptions:
     sasl_mechanism: str = "PLAIN"
     sasl_username: str | None = None
     sasl_password: str | None = field(default=None, repr=False)
+    sasl_token_file: Path | None = None
+    sasl_token_url: str | None = None
+    sasl_scope: str | None = None
+    sasl_extension: tuple[str, ...] = ()
 
     prefix: str = ""
     reports_topic: str = "reports"
@@ -28,10 +32,14 @@ class KafkaOptions:
     alerts_topic: str = "alerts"
     rejections_topic: str = "rejected-reports"
     partitions: int | None = None
+    replication_factor: int | None = None
 
     group: str = "belief-stream"
     session_timeout: float = 8
     reorder_window: float = 0.5
+
+    def group_of(self, run: int) -> str:
+        return f"{self.prefix}{self.group}-run{run}"
 
     @property
     def reports(self) -> str:

@@ -9,18 +9,16 @@ from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.record.default_records import DefaultRecordBatch
 
 from stream.service.kafka.cluster import REFUSALS, ClusterError
-from stream.service.kafka.topics import MAX_RECORD_BYTES, Topic
+from stream.service.kafka.topics import Topic
 
 Headers = list[tuple[str, bytes | None]]
 ORIGIN = "belief-stream-origin"
 """The header that says where a report stood before it was put on Kafka. That is the report's default id."""
-SLACK = 8192
-"""Room enough for a record's framing and its short headers."""
 _BATCH_BYTES = 1_000_000
 
 
 class TooLarge(ClusterError):
-    """No record may be this large, whatever the topic."""
+    """Its topic takes no record of this size."""
 
 
 class Outbox:
@@ -35,15 +33,14 @@ class Outbox:
     def add(
         self, topic: Topic, number: int, key: bytes | None, value: bytes | None, headers: Headers | None = None
     ) -> None:
-        if (size := len(key or b"") + len(value or b"")) > MAX_RECORD_BYTES:
-            raise TooLarge(f"A record on {topic.name} would have {size:,} bytes; the limit is {MAX_RECORD_BYTES:,}.")
+        if (size := len(key or b"") + len(value or b"")) > topic.room:
+            raise TooLarge(f"A record on {topic.name} would have {size:,} bytes; the limit is {topic.room:,}.")
         self._timestamp = self._timestamp or time_ns() // 10**6
         batches = self._batches.setdefault((topic, number), [])
         while not (batches and batches[-1].append(timestamp=self._timestamp, key=key, value=value, headers=headers)):
-            # Other people's consumers may lack a codec, so only the state, which is most of the bytes, is compressed.
-            codec = DefaultRecordBatch.CODEC_SNAPPY if topic.name.endswith("-state") else DefaultRecordBatch.CODEC_NONE
+            # No codec is both quick and taken by every broker and consumer. A topic's compression.type can add one.
             room = min(_BATCH_BYTES, topic.max_bytes * 9 // 10)
-            batches.append(BatchBuilder(room, codec, is_transactional=self._transactional))
+            batches.append(BatchBuilder(room, DefaultRecordBatch.CODEC_NONE, is_transactional=self._transactional))
 
     async def send(self, producer: AIOKafkaProducer) -> dict[tuple[Topic, int], int]:
         """Returns once all is acknowledged, with the first offset that was written in each partition."""

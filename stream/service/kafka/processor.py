@@ -4,18 +4,20 @@ It runs in a thread, one call at a time, so that compiling a network never stops
 """
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from time import monotonic, time_ns
 
 from aiokafka import ConsumerRecord, TopicPartition
 
-from stream.assess import Arrival, Assessor, Envelope, StateError, Unusable
+from stream.assess import Arrival, Assessor, Envelope, NewerFormat, Unusable
 from stream.messages.rejection import Rejection
-from stream.service.bugs import assess_safely, blame, read_safely
+from stream.service.bugs import Ticker, assess_safely, blame, read_safely, restore_safely, set_aside
+from stream.service.kafka.batches import REPLACED
 from stream.service.kafka.cluster import ClusterError
 from stream.service.kafka.membership import Fetched
 from stream.service.kafka.outbox import TooLarge
 from stream.service.kafka.records import InputRecord, parse_record
+from stream.service.kafka.saved import SavedStates
 from stream.service.kafka.shard import Shard
 from stream.service.kafka.topics import Layout
 
@@ -28,8 +30,11 @@ _log = logging.getLogger(__name__)
 
 
 class Processor:
-    def __init__(self, assessor: Assessor, layout: Layout, window: float) -> None:
+    def __init__(self, assessor: Assessor, layout: Layout, window: float, keep_closed: int) -> None:
         self.assessor = assessor
+        assessor.sequence_before = lambda pir: self._shard_of(pir).floor
+        self.ticker = Ticker(assessor)
+        self._keep_closed = keep_closed
         self.shards: dict[int, Shard] = {}
         self.corrupted: set[int] = set()
         """Shards whose uncommitted work must be thrown away. They are claimed again, from their last commit."""
@@ -38,6 +43,9 @@ class Processor:
         self._clock, self._clock_set = 0.0, monotonic()
         self._barred: dict[tuple[int, TopicPartition, int], Rejection] = {}
         """Records that corrupted a shard, each with the rejection that it gets when it is read again."""
+        self._unsavable: dict[str, Exception] = {}
+        """PIRs that corrupted a shard with no record to blame. They are set aside when it is claimed again."""
+        self._warned_at: dict[TopicPartition, float] = {}
 
     def advance_clock(self, fetched: Fetched) -> None:
         """Advance the clock by which records wait out the reorder window.
@@ -58,43 +66,57 @@ class Processor:
     def has_due(self) -> bool:
         return any(shard.inbox.has_due(self._clock) for shard in self.shards.values())
 
-    def restore(self, shard: Shard, states: Mapping[bytes, bytes]) -> list[str]:
+    def restore(self, shard: Shard, saved: SavedStates) -> list[str]:
         """Take on a claimed shard with its PIRs' saved states. Returns the PIRs that were restored."""
-        self.shards[shard.number] = shard
-        pirs = [key.decode(errors="replace") for key in states]
-        if absent := {pir.partition("/")[0] for pir in pirs} - self.assessor.models.keys():
+        self.shards[shard.number], assessor = shard, self.assessor
+        if absent := {pir.partition("/")[0] for pir in saved.pirs} - assessor.models.keys():
             _log.warning("The saved PIRs of %s are left as they are: no such model is loaded.", ", ".join(absent))
-        restored = []
-        for pir, state in zip(pirs, states.values(), strict=True):
-            if pir.partition("/")[0] not in absent:
+        for pir, each in saved.pirs.items():
+            if pir in self._unsavable:
+                set_aside(assessor, pir, each.place, self._unsavable.pop(pir))
+            elif pir.partition("/")[0] not in absent:
                 try:
-                    shard.publish(self.assessor.restore(pir, state))
-                except StateError as error:
-                    raise ClusterError(f"Cannot restore {pir!r} from {self._layout.state.name}: {error}") from None
-                restored.append(pir)
+                    restore_safely(assessor, pir, each.state, each.place, shard.publish)
+                except NewerFormat as error:
+                    raise ClusterError(f"Cannot restore {pir!r} from {each.place}: {error}") from None
+        for loss in assessor.take_losses():
+            _log.warning("%s Going back to the earlier model undoes this.", loss)
         self._save()
-        return restored
+        return [pir for pir in saved.pirs if pir in assessor.pirs]
 
     def drop(self, numbers: set[int]) -> None:
-        for pir in [pir for pir in self.assessor.pirs if self._layout.state.number_for(pir) in numbers]:
+        held = [*self.assessor.pirs, *self.assessor.damaged]
+        for pir in [pir for pir in held if self._layout.state.number_for(pir) in numbers]:
             self.assessor.forget(pir)
         for number in numbers:
             del self.shards[number]
         self.corrupted -= numbers
 
-    def process(self, fetched: Fetched, tick: int | None) -> None:
+    def process(self, fetched: Fetched, tick: int | None) -> bool:
+        """Gives whether the tick was carried out in full."""
         self._receive(fetched)
         busy = [shard for shard in self.shards.values() if shard.inbox.has_due(self._clock)]
         for shard in busy:
             self._assess(shard, monotonic() + _ROUND_SECONDS / len(busy))
-        if tick is not None and not self.corrupted:
-            for event in self.assessor.tick(tick):
-                self.shards[self._layout.state.number_for(event["pir"] or "")].publish([event])
+        ticked = tick is not None and not self.corrupted and self._tick(tick, monotonic() + _ROUND_SECONDS)
         self._save()
+        return ticked
 
     def committed(self, shard: Shard, records: Iterable[InputRecord]) -> None:
         for record in records if self._barred else ():
             self._barred.pop((shard.number, record.written_to, record.offset), None)
+
+    def _shard_of(self, pir: str) -> Shard:
+        return self.shards[self._layout.state.number_for(pir)]
+
+    def _tick(self, now: int, deadline: float) -> bool:
+        for pir in self.ticker.due(now):
+            self.ticker.tick(pir, now, self._shard_of(pir).publish)
+            if monotonic() > deadline:
+                return False
+        for pir, sequence in self.assessor.retire(now, self._keep_closed).items():
+            self._shard_of(pir).forget(pir, sequence)
+        return True
 
     def _receive(self, fetched: Fetched) -> None:
         """Queue the records. They wait for one reorder window if an older one of their PIR may yet be forwarded."""
@@ -126,6 +148,9 @@ class Processor:
             stamp = record.timestamp * 10**6 if record.timestamp >= 0 else None
             arrival = Arrival(now, stamp, record.written_to.topic, record.key)
             reports = read_safely(self.assessor, record.value or b"", record.origin, arrival, record)
+            for name, _ in raw.headers:
+                if REPLACED in name:
+                    self._warn_of_header(record, name, reports[0].pir)
             owners = [
                 layout.state.number_for(each.pir) if each.pir else layout.shard_of(record.written_to)
                 for each in reports
@@ -143,6 +168,17 @@ class Processor:
         inbox.advance(source, consumed[-1].offset + 1)
         shard.transaction.dirty = True
         return kept
+
+    def _warn_of_header(self, record: InputRecord, name: str, pir: str | None) -> None:
+        """At most once a minute for a partition, since a producer may put it on every record."""
+        if monotonic() - self._warned_at.get(record.source, -60) >= 60:
+            self._warned_at[record.source] = monotonic()
+            _log.warning(
+                "The record at %s, for %r, has a header %.100r that is not UTF-8. It is read without it.",
+                record,
+                pir,
+                name,
+            )
 
     def _forward(self, shard: Shard, record: InputRecord, owners: set[int]) -> None:
         try:
@@ -165,7 +201,7 @@ class Processor:
 
     def _save(self) -> None:
         for pir in self.assessor.take_changed():
-            shard = self.shards[self._layout.state.number_for(pir)]
+            shard = self._shard_of(pir)
             try:
                 if shard.number not in self.corrupted:
                     shard.store(pir, self.assessor.save(pir))
@@ -173,7 +209,11 @@ class Processor:
                 causes = [
                     record for record in shard.transaction.records if any(each.pir == pir for each in record.reports)
                 ]
-                self._bar(shard, causes, error)
+                if causes:
+                    self._bar(shard, causes, error)
+                else:
+                    self._unsavable[pir] = error
+                    self.corrupted.add(shard.number)
 
     def _bar(self, shard: Shard, records: list[InputRecord], error: Exception) -> None:
         """What they gave cannot be written, so the shard goes back to its last commit, and rejects these records."""

@@ -4,8 +4,10 @@ The offsets only report progress, to lag monitors and to other workers. A shard 
 """
 
 import asyncio
+import logging
 from contextlib import suppress
-from time import time_ns
+from math import inf
+from time import monotonic, time_ns
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
@@ -14,6 +16,8 @@ from stream.service.kafka.cluster import Cluster, Offsets
 from stream.service.kafka.topics import Layout
 
 _REPORT_SECONDS = 0.1
+_PATIENCE_SECONDS = 10
+_log = logging.getLogger(__name__)
 
 
 class Progress:
@@ -22,6 +26,8 @@ class Progress:
         self._latest: Offsets = {}
         self._reported: Offsets = {}
         self._reporting: asyncio.Task[None] | None = None
+        self.asking_since: float | None = None
+        """While the input's ends are being asked for. If that takes long, a partition has no leader that answers."""
 
     def report(self, done: Offsets) -> None:
         """Every record before these offsets has been assessed or forwarded, and committed."""
@@ -45,20 +51,34 @@ class Progress:
             for topic in self._layout.inputs
             for number in self._member.partitions_for_topic(topic) or [0]
         ]
-        await self.wait_for(await self._cluster.ends(inputs), every=0.5)
+        self.asking_since = monotonic()
+        ends = await self._cluster.ends(inputs)
+        self.asking_since = None
+        await self.wait_for(ends, every=0.5, patience=_PATIENCE_SECONDS)
         return now
 
-    async def wait_for(self, inputs: Offsets, every: float) -> None:
+    async def wait_for(self, inputs: Offsets, every: float, patience: float = inf) -> None:
         """Until the input before these offsets is assessed, including what had to be forwarded."""
-        await self._reach(inputs, every)
-        await self._reach(await self._cluster.ends(self._layout.forwarded.partitions), every)
+        await self._reach(inputs, every, patience)
+        await self._reach(await self._cluster.ends(self._layout.forwarded.partitions), every, patience)
 
-    async def _reach(self, ends: Offsets, every: float) -> None:
-        admin, group = self._cluster.admin, self._layout.group
+    async def _reach(self, ends: Offsets, every: float, patience: float) -> None:
+        """Warns if one offset holds it up for `patience` seconds."""
+        admin, group, since = self._cluster.admin, self._layout.group, dict[tuple[TopicPartition, int], float]()
         while ends := {partition: end for partition, end in ends.items() if end > 0}:
             done = await self._cluster.retry(lambda: admin.list_consumer_group_offsets(group), "asking for progress")
-            if all(partition in done and done[partition].offset >= end for partition, end in ends.items()):
+            reached = {partition: done[partition].offset if partition in done else 0 for partition in ends}
+            since = {each: since.get(each, monotonic()) for each in reached.items() if each[1] < ends[each[0]]}
+            if not since:
                 return
+            if monotonic() - since[first := min(since, key=since.__getitem__)] > patience:
+                patience, ((topic, number), offset) = inf, first
+                _log.warning(
+                    "Timers wait for %s:%d:%d. A producer has a transaction open there, or its worker is stalled.",
+                    topic,
+                    number,
+                    offset,
+                )
             await asyncio.sleep(every)
 
     async def _commit(self) -> None:

@@ -1,20 +1,28 @@
 """The formats of Kafka records: input records, the headers that forward them, and events."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import orjson
 from aiokafka import ConsumerRecord, TopicPartition
 
 from stream.assess import Report, Unusable
 from stream.messages.events import Event
-from stream.service.kafka.outbox import ORIGIN, SLACK, Headers, Outbox
-from stream.service.kafka.topics import MAX_RECORD_BYTES, Layout
+from stream.service.kafka.outbox import ORIGIN, Headers, TooLarge
+from stream.service.kafka.topics import Layout, Topic
 
 ORDER = "belief-stream-order"
-"""An event's place among those with the same timestamp, across topics."""
+"""An event's place among those of its batch, across topics."""
+BATCH = "belief-stream-batch"
+"""Rises with each batch of a shard. A record's timestamp would not do, since a broker may replace it with its own."""
+_SHORTENED = "belief-stream-shortened"
 _FORWARDED = "belief-stream-forwarded"
 _TYPE_PREFIX = b"belief-stream."
+_log = logging.getLogger(__name__)
+
+Outgoing = tuple[Topic, int, bytes | None, bytes, Headers]
 
 
 @dataclass(slots=True)
@@ -70,8 +78,8 @@ def parse_record(record: ConsumerRecord, source: TopicPartition, layout: Layout)
     )
 
 
-def post_event(outbox: Outbox, layout: Layout, event: Event, order: int, cause: InputRecord | None) -> None:
-    """Add the event as a CloudEvent in binary mode. A rejection is a dead letter: its headers carry the `cause`."""
+def event_record(layout: Layout, event: Event, batch: bytes, order: int, cause: InputRecord | None) -> Outgoing:
+    """The event as a CloudEvent in binary mode. A rejection is a dead letter: its headers carry the `cause`."""
     topic, pir, time = layout.outputs[event["type"]], event["pir"], event["time"]
     key, value = pir.encode() if pir else None, orjson.dumps(event)
     headers: Headers = [
@@ -80,15 +88,36 @@ def post_event(outbox: Outbox, layout: Layout, event: Event, order: int, cause: 
         ("ce_source", layout.group.encode()),
         ("ce_type", _TYPE_PREFIX + event["type"].encode()),
         ("ce_id", event["id"].encode()),
+        (BATCH, batch),
         (ORDER, b"%d" % order),
     ]
     if key:
         headers.append(("ce_subject", key))
     if time:
         headers.append(("ce_time", time.encode()))
+    room = topic.room - 3 * len(key or b"")  # the id and the subject have the key in them too
+    if len(value) > room:
+        value, lists = _shortened({**event}, room, topic)
+        headers.append((_SHORTENED, lists.encode()))
+        _log.warning(
+            "An event of %r, from %s, is too large for %s. Cut short: %s.", pir, cause or "no record", topic.name, lists
+        )
     if cause and event["type"] == "rejected-report":
-        headers += _dead_letter_headers(cause, min(topic.max_bytes, MAX_RECORD_BYTES) - len(value) - SLACK)
-    outbox.add(topic, topic.number_for(pir) if pir else 0, key, value, headers)
+        headers += _dead_letter_headers(cause, room - len(value))
+    return topic, topic.number_for(pir) if pir else 0, key, value, headers
+
+
+def _shortened(event: dict[str, Any], room: int, topic: Topic) -> tuple[bytes, str]:
+    """With its longest lists of channels halved until it fits, and their names. Its answer is never touched."""
+    cut = set()
+    while len(value := orjson.dumps(event)) > room:
+        if not (
+            lists := [name for name in ("readings", "revised", "changes", "nogood", "alternatives") if event.get(name)]
+        ):
+            raise TooLarge(f"An event on {topic.name} would have {len(value):,} bytes; the limit is {room:,}.")
+        cut.add(longest := max(lists, key=lambda name: len(orjson.dumps(event[name]))))
+        event[longest] = event[longest][: len(event[longest]) // 2]
+    return value, ",".join(sorted(cut))
 
 
 def _dead_letter_headers(record: InputRecord, room: int) -> Headers:
@@ -104,5 +133,6 @@ def _dead_letter_headers(record: InputRecord, room: int) -> Headers:
 
 def order_of(record: ConsumerRecord) -> tuple[int, int] | None:
     """Where an event stands among all the others; None for a record that is not one of ours."""
-    order = dict(record.headers).get(ORDER)
-    return (record.timestamp, int(order)) if order and order.isdigit() else None
+    headers = dict(record.headers)
+    batch, order = headers.get(BATCH) or b"", headers.get(ORDER) or b""
+    return (int(batch) if batch.isdigit() else record.timestamp, int(order)) if order.isdigit() else None

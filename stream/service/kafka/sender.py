@@ -7,8 +7,8 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 
 from stream.service.kafka.cluster import Cluster, ClusterError, Offsets
-from stream.service.kafka.outbox import ORIGIN, SLACK, Outbox
-from stream.service.kafka.topics import MAX_RECORD_BYTES, Topic
+from stream.service.kafka.outbox import ORIGIN, Outbox
+from stream.service.kafka.topics import Topic
 
 Record = tuple[str, str | None, bytes]
 """An origin, a PIR and a payload."""
@@ -22,7 +22,7 @@ class Sender:
 
     def fits(self, record: Record) -> bool:
         origin, pir, payload = record
-        return 4 * (len(origin) + len(pir or "")) + len(payload) + SLACK <= min(self._topic.max_bytes, MAX_RECORD_BYTES)
+        return 4 * (len(origin) + len(pir or "")) + len(payload) <= self._topic.room
 
     async def send(self, reports: Iterable[Record]) -> Offsets:
         """Returns the first offset that was written in each partition."""

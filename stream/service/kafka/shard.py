@@ -7,22 +7,23 @@ The rules that it keeps:
 - After any failure it is thrown away, and claimed afresh.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from time import monotonic, time_ns
 from typing import Any, Self
 
 import orjson
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer
 
 from stream.messages.events import Event
 from stream.service.kafka.cluster import Cluster, ClusterError
 from stream.service.kafka.inbox import Inbox
 from stream.service.kafka.outbox import Outbox
-from stream.service.kafka.records import InputRecord, post_event
+from stream.service.kafka.records import InputRecord, event_record
+from stream.service.kafka.saved import CHECKPOINT, SavedStates, records_of
 from stream.service.kafka.topics import Layout
+from stream.service.metrics import Tally
 
-CHECKPOINT = b"/checkpoint"
-"""The one key in the state topic that is not a PIR's name."""
-_FORMAT = 1
+_FORMAT = 2
 _STARTING = "starting transactions (a lone broker needs transaction.state.log.replication.factor=1 and min.isr=1)"
 
 
@@ -31,7 +32,9 @@ class Transaction:
 
     def __init__(self) -> None:
         self.outbox = Outbox(transactional=True)
-        self.events: list[Event] = []
+        self.events = Tally()
+        self.batch = b""
+        """What orders its events among the shard's others."""
         self.records: list[InputRecord] = []
         self.stored: list[str] = []
         """The PIRs whose state it writes."""
@@ -41,38 +44,54 @@ class Transaction:
 
 
 class Shard:
-    def __init__(self, layout: Layout, number: int, producer: AIOKafkaProducer, checkpoint: dict[str, Any]) -> None:
+    def __init__(
+        self, layout: Layout, number: int, producer: AIOKafkaProducer, checkpoint: dict[str, Any], parts: dict[str, int]
+    ) -> None:
         self._layout = layout
         self.number = number
         self.producer = producer
         self.inbox = Inbox(checkpoint)
+        self.floor: int = checkpoint.get("floor", 0)
+        """The highest sequence of any PIR that it has forgotten."""
+        self._batch: int = checkpoint.get("batch", 0)
+        self._parts = parts
+        self.committed_at = monotonic()
         self.transaction = Transaction()
         self.reorder_until = 0.0
         """Until then, by the processor's clock, records wait to be reordered: a PIR's may be in several partitions."""
 
     @classmethod
-    async def claim(cls, cluster: Cluster, layout: Layout, number: int) -> tuple[Self, dict[bytes, bytes]]:
-        """The shard, and its PIRs' saved states by name."""
+    async def claim(cls, cluster: Cluster, layout: Layout, number: int, saved: SavedStates) -> Self:
+        """Its PIRs' states are read into `saved`."""
         producer = cluster.producer(transactional_id=f"{layout.group}-{number}", retry_backoff_ms=20)
         await cluster.start(producer, _STARTING)
         try:
-            states = await _read_states(cluster, layout, number)
-            checkpoint = _checked(states.pop(CHECKPOINT, None), layout)
+            await saved.catch_up([number])
+            checkpoint = checked(saved.checkpoints.get(number), layout)
             if not checkpoint and number:
                 # A partition that was added to the state topic has no checkpoint, as at a first start. Partition 0's
                 # checkpoint has the original number of partitions, and so tells the two apart.
-                _checked((await _read_states(cluster, layout, 0)).get(CHECKPOINT), layout)
+                await (first := SavedStates(cluster, layout.state)).catch_up([0])
+                checked(first.checkpoints.get(0), layout)
         except BaseException:
             await cluster.stop(producer)
             raise
-        return cls(layout, number, producer, checkpoint), states
+        return cls(layout, number, producer, checkpoint, saved.parts)
 
-    def publish(self, events: Iterable[Event], cause: InputRecord | None = None) -> None:
+    def publish(self, events: Sequence[Event], cause: InputRecord | None = None) -> None:
+        """All of them, or none if it raises."""
         transaction = self.transaction
-        transaction.dirty = True
+        if not transaction.batch:
+            self._batch = max(self._batch + 1, time_ns() // 10**6)
+            transaction.batch = b"%d" % self._batch
+        records, layout, order = [], self._layout, transaction.events.size
         for event in events:
-            post_event(transaction.outbox, self._layout, event, len(transaction.events), cause)
-            transaction.events.append(event)
+            records.append(event_record(layout, event, transaction.batch, order, cause))
+            order += 1
+        for record in records:
+            transaction.outbox.add(*record)
+        transaction.events.add(events)
+        transaction.dirty = True
 
     def forward(self, record: InputRecord, number: int) -> None:
         self.transaction.outbox.add(
@@ -81,30 +100,35 @@ class Shard:
         self.transaction.forwarded += 1
 
     def store(self, pir: str, state: bytes) -> None:
-        self.transaction.dirty = True
-        self.transaction.outbox.add(self._layout.state, self.number, pir.encode(), state)
+        self._write(pir, state)
         self.transaction.stored.append(pir)
+
+    def forget(self, pir: str, sequence: int) -> None:
+        self._write(pir, None)
+        self.floor = max(self.floor, sequence)
+
+    def _write(self, pir: str, state: bytes | None) -> None:
+        records, parts = records_of(pir, state, self._parts.pop(pir, 0))
+        if parts:
+            self._parts[pir] = parts
+        for key, value in records:
+            self.transaction.outbox.add(self._layout.state, self.number, key, value)
+        self.transaction.dirty = True
 
     async def commit(self) -> Transaction:
         transaction, self.transaction = self.transaction, Transaction()
-        checkpoint = {"format": _FORMAT, "shards": self._layout.state.size, **self.inbox.checkpoint()}
+        checkpoint = {"format": _FORMAT, "shards": self._layout.state.size, "floor": self.floor, "batch": self._batch}
+        checkpoint |= self.inbox.checkpoint()
         transaction.outbox.add(self._layout.state, self.number, CHECKPOINT, orjson.dumps(checkpoint))
         await self.producer.begin_transaction()
         # aiokafka would commit a transaction in which a write had failed, so each is waited for first.
         await transaction.outbox.send(self.producer)
         await self.producer.commit_transaction()
+        self.committed_at = monotonic()
         return transaction
 
 
-async def _read_states(cluster: Cluster, layout: Layout, number: int) -> dict[bytes, bytes]:
-    partition = TopicPartition(layout.state.name, number)
-    latest: dict[bytes, bytes] = {}
-    async for records in cluster.read({partition: 0}, await cluster.ends([partition])):
-        latest.update((record.key, record.value) for record in records)
-    return {key: value for key, value in latest.items() if value is not None}
-
-
-def _checked(saved: bytes | None, layout: Layout) -> dict[str, Any]:
+def checked(saved: bytes | None, layout: Layout) -> dict[str, Any]:
     if saved is None:
         return {}
     name = layout.state.name

@@ -16,12 +16,18 @@ from stream.messages.events import AlertEvent
 from stream.service.kafka.cluster import REFUSALS, Cluster, ClusterError, Offsets
 from stream.service.kafka.membership import Fetched, Membership
 from stream.service.kafka.processor import Processor
+from stream.service.kafka.saved import SavedStates
 from stream.service.kafka.shard import Shard, Transaction
+from stream.service.kafka.topic_ids import topic_ids
 from stream.service.kafka.topics import Layout
 from stream.service.metrics import Metrics
 
 _MAX_RECORDS = 20_000
 _MAX_FAILURES = 10
+_FORGIVEN_SECONDS = 300
+_IDLE_SECONDS = 5
+"""An idle shard commits this often, which shows that it still can."""
+_STALLED_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
@@ -33,7 +39,7 @@ class Round(NamedTuple):
 class Worker:
     """`fetch` and `process` take turns, so nothing more is read while output is slow."""
 
-    def __init__(self, cluster: Cluster, layout: Layout, assessor: Assessor) -> None:
+    def __init__(self, cluster: Cluster, layout: Layout, assessor: Assessor, keep_closed: int) -> None:
         self.metrics = Metrics()
         self.firing: dict[str, list[AlertEvent]] = {}
         self.on_alerts: set[Callable[[list[AlertEvent]], None]] = set()
@@ -41,16 +47,28 @@ class Worker:
         """Held while the processor is in use, and until what it did is committed."""
         self.member = Membership(cluster, layout, self.lock)
         self._cluster, self._layout = cluster, layout
-        self._processor = Processor(assessor, layout, cluster.options.reorder_window)
+        self._processor = Processor(assessor, layout, cluster.options.reorder_window, keep_closed)
         self._applied_epoch = -1
         self._failed_at = -math.inf
         self._failures = Counter[int | None]()
         """By shard, since it last committed an event or a forwarded record. The key None stands for the consumer."""
         self._tick: int | None = None
+        self._committed_at, self._ticked = monotonic(), time()
+        """When every shard had last committed, and the moment up to which timers have run."""
+        self._sources = [*layout.inputs, layout.forwarded.name]
+        self.metrics.commit_age.set_function(lambda: monotonic() - self._committed_at)
+        self.metrics.timers_age.set_function(lambda: time() - self._ticked)
+        self.metrics.damaged_pirs.set_function(lambda: self._processor.ticker.troubled)
 
     @property
     def ready(self) -> bool:
         return self._applied_epoch == self.member.epoch
+
+    @property
+    def is_working(self) -> bool:
+        """Whether it is ready, and Kafka is not keeping it waiting."""
+        waiting_since = min(self._committed_at, self.member.progress.asking_since or math.inf)
+        return self.ready and monotonic() - waiting_since < _STALLED_SECONDS
 
     async def stop(self) -> None:
         producers = [shard.producer for shard in self._processor.shards.values()]
@@ -59,6 +77,14 @@ class Worker:
     async def move_clocks(self) -> None:
         """Set the time of the next tick, once every worker has assessed all the reports written before that time."""
         self._tick = await self.member.progress.catch_up()
+
+    async def check_topics(self) -> None:
+        """If a topic has been deleted and made again, the shards are claimed afresh, and so read it from its start."""
+        ids = await topic_ids(self._cluster, self._sources)
+        async with self.lock:
+            if outdated := {number for number, each in self._processor.shards.items() if each.inbox.recreated(ids)}:
+                self.member.epoch += 1
+                await self._drop(outdated)
 
     async def fetch(self) -> Round:
         member = self.member
@@ -84,10 +110,16 @@ class Worker:
                 return
             processor, tick, self._tick = self._processor, self._tick, None
             processor.advance_clock(round.fetched)
-            if round.fetched or tick or processor.has_due:
-                await asyncio.to_thread(processor.process, round.fetched, tick)
+            is_busy = round.fetched or tick or processor.has_due
+            ticked = is_busy and await asyncio.to_thread(processor.process, round.fetched, tick)
+            for shard in processor.shards.values():
+                shard.transaction.dirty |= monotonic() - shard.committed_at > _IDLE_SECONDS
             await self._commit()
             if self.ready:
+                if tick and ticked:
+                    self._ticked = tick / 1e9
+                else:
+                    self._tick = self._tick or tick
                 inboxes = [shard.inbox for shard in processor.shards.values()]
                 unread = await self.member.report(dict(ChainMap(*(inbox.waiting_from() for inbox in inboxes))))
                 self.metrics.lag.set(unread + sum(map(len, inboxes)))
@@ -128,10 +160,18 @@ class Worker:
         await self.member.join()
 
     async def _claim(self, number: int) -> None:
-        shard, states = await Shard.claim(self._cluster, self._layout, number)
+        saved, ids = SavedStates(self._cluster, self._layout.state), await topic_ids(self._cluster, self._sources)
+        shard = await Shard.claim(self._cluster, self._layout, number, saved)
+        for topic in shard.inbox.recreated(ids):
+            _log.error(
+                "%s was deleted and made again, so it is a new topic, and shard %d reads it from its start.",
+                topic,
+                number,
+            )
+        shard.inbox.follow(ids)
         async with self.lock:
-            restored = await asyncio.to_thread(self._processor.restore, shard, states)
-            changed = {event["pir"] for event in shard.transaction.events if event["type"] == "alert"}
+            restored = await asyncio.to_thread(self._processor.restore, shard, saved)
+            changed = {event["pir"] for event in shard.transaction.events.alerts}
             firing = self._processor.assessor.firing
             self._note_alerts([alert for pir in restored if pir not in changed for alert in firing(pir)])
 
@@ -160,6 +200,7 @@ class Worker:
                 else:
                     failed[shard.number] = outcome
             if failed:
+                self.metrics.failed_writes.inc(len(failed))
                 worst = max(failed.values(), key=lambda error: isinstance(error, ClusterError))
                 self._count_failure(
                     worst, failed, f"This worker goes back to its last commit of shards {sorted(failed)}"
@@ -168,6 +209,8 @@ class Worker:
         if processor.corrupted:
             self.member.epoch += 1
             await self._drop(set(processor.corrupted))
+        else:
+            self._committed_at = min((shard.committed_at for shard in processor.shards.values()), default=monotonic())
 
     def _count_failure(self, error: BaseException, failed: Iterable[int | None], remedy: str) -> None:
         """Log the failure and go on, or raise ClusterError if retrying cannot help or has failed too often.
@@ -176,6 +219,8 @@ class Worker:
         """
         if isinstance(error, ClusterError):
             raise error
+        if monotonic() - self._failed_at > _FORGIVEN_SECONDS:
+            self._failures.clear()
         cause, self._failed_at = error.__cause__ or error, monotonic()
         self._failures.update(list(failed))
         if isinstance(cause, REFUSALS) or max(self._failures.values()) > _MAX_FAILURES:
@@ -184,13 +229,13 @@ class Worker:
 
     def _after_commit(self, shard: Shard, transaction: Transaction) -> None:
         self._processor.committed(shard, transaction.records)
-        if transaction.events or transaction.forwarded:
+        if transaction.events.size or transaction.forwarded:
             del self._failures[shard.number], self._failures[None]
         first = transaction.records[0].timestamp if transaction.records else -1
         reports = sum(len(record.reports) for record in transaction.records)
         self.metrics.count(reports, transaction.events, time() - first / 1000 if first >= 0 else None)
         self.metrics.forwarded.inc(transaction.forwarded)
-        self._note_alerts([event for event in transaction.events if event["type"] == "alert"])
+        self._note_alerts(transaction.events.alerts)
         # An alert can come to lack data with no event of its own.
         for pir in self.firing.keys() & transaction.stored if self.firing else ():
             self.firing[pir] = self._processor.assessor.firing(pir)
@@ -205,11 +250,12 @@ class Worker:
             listener(alerts)
 
     async def _skip_gaps(self, epoch: int, wanted: Offsets) -> None:
+        await self.check_topics()
         if self._applied_epoch == epoch == self.member.epoch:
             starts = await self.member.find_gaps(wanted)
-            for partition, start in starts.items():
-                self._shard(partition).inbox.restart(partition, start)
-            if self.ready:
+            if epoch == self.member.epoch:
+                for partition, start in starts.items():
+                    self._shard(partition).inbox.restart(partition, start)
                 self.member.read_from(starts)
 
     def _shard(self, partition: TopicPartition) -> Shard:
