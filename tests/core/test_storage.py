@@ -1,4 +1,5 @@
 import gc
+import tracemalloc
 import weakref
 from dataclasses import replace
 
@@ -81,6 +82,21 @@ def test_caches_stay_within_their_bytes():
     for n in range(200):
         assessor.post({"pir": f"pump/{n}", "time": 1, "variable": "Leak", "state": "yes"})
     assert 0 < sum(pir.cache_bytes() for pir in assessor._pirs.values()) <= 20_000
+
+
+def test_closed_pirs_that_are_retired_leave_no_memory_behind():
+    assessor, used = cases.assessor(), []
+    for wave in range(4):
+        if wave == 1:
+            tracemalloc.start()
+        for n in range(500):
+            assessor.post({"pir": f"pump/{wave}-{n}", "time": 1, "close": True})
+        assert len(assessor.retire(wave, keep=1)) == (500 if wave else 0)
+        assessor.take_changed()
+        gc.collect()
+        used.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert used[-1] - used[-2] < used[1] / 4  # a bounded cache of names still grows
 
 
 def test_a_discarded_assessor_takes_its_model_and_network_with_it():

@@ -10,15 +10,17 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from random import Random
 
 import pytest
 from aiohttp import web
 from click.testing import CliRunner
 
-from stream.assess import pir
+from stream.assess import Arrival, pir
 from stream.cli import main
 from stream.service.backend import Unavailable
 from stream.service.embedded import StoreError, backend, serving, store
+from stream.service.embedded.state_file import new_backup
 from stream.service.http import payloads
 from tests.http import service as services
 from tests.http.service import PUMP, eventually, leak, on_file
@@ -86,6 +88,30 @@ async def test_a_damaged_pir_is_set_aside_and_can_be_dropped_while_the_service_r
         first, second, again = await sequences(running, "pump/1")
         assert first < second < again < 2**53 and metric(running, "damaged_pirs") == 0
     assert "no PIR 'pump/9'" in cli("state", "drop", "pump/9", "--state", path, status=2)
+
+
+async def test_no_damage_to_some_pirs_keeps_another_from_being_served(path):
+    assessor, chance = pump(), Random(0)
+    for report in (leak("pump/1", source="brief-1"), {"pir": "pump/1", "variable": "Noise", "state": "low"}):
+        assessor.post(report, arrival=Arrival(10**18))
+    sound = assessor.save("pump/1")
+    tokens = [found.span() for found in re.finditer(rb'"[^"]*"|[-\w.]+', sound)]
+    states = {"pump/sound": sound}
+    for number, (start, end) in enumerate(tokens * 3):
+        states[f"pump/{number}"] = sound[:start] + chance.choice([b"9" * 30, b"-1", b'"x"', b"null"]) + sound[end:]
+    states = {name: state for name, state in states.items() if b'"format":999' not in state}
+    with new_backup(path) as file:
+        file.fill(1, states, {})
+    assert cli("state", "list", "--state", path).count("\n") == len(states) + 1
+    async with serving(pump(), path) as running:
+
+        async def has_expired():
+            return len(await sequences(running, "pump/sound")) > 0
+
+        await until(has_expired)
+        rejected = await post(running, *map(leak, states))
+        assert 100 < len(rejected) < len(states) and "pump/sound" not in {each["pir"] for each in rejected}
+        assert metric(running, "failed_writes_total") == 0
 
 
 async def test_a_timer_that_fails_stops_no_other_pirs_timers(path, monkeypatch, caplog):

@@ -1,9 +1,9 @@
 """What a PIR has told the world."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from stream.assess.address import Key
@@ -11,6 +11,8 @@ from stream.messages.events import Cause, Reading, RevisedDefault
 from stream.model.settings import Publish
 
 _KEPT_REVISIONS = 16
+_Count = Annotated[int, Meta(ge=0, le=2**53)]
+"""Stored state with any other is damaged."""
 
 
 class Outcome(Struct, frozen=True, array_like=True):
@@ -28,7 +30,7 @@ class Outcome(Struct, frozen=True, array_like=True):
 class Sent(Struct, frozen=True, array_like=True, gc=False):
     """An update that was sent."""
 
-    sequence: int = 0
+    sequence: _Count = 0
     time: int = 0
     numbers: Sequence[float] = ()
     """Under `publish`, every watched number."""
@@ -37,7 +39,7 @@ class Sent(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Output(Struct):
-    sequence: int = 0
+    sequence: _Count = 0
     """Of the latest event."""
     latest: Outcome | None = None
     """Of the latest step, whether or not its update was sent."""

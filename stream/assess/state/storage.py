@@ -21,6 +21,7 @@ from stream.assess.state.shelf import Shelf
 from stream.assess.state.state import State
 from stream.assess.state.stored_journal import StoredJournal
 from stream.messages.rejection import Rejection
+from stream.messages.times import format_time
 
 FORMAT = 2
 
@@ -95,7 +96,7 @@ def decode(pir: str, stored: bytes) -> Stored:
             return _checked(msgspec.json.decode(stored, type=Stored))
         if version == 1:
             return _checked(msgspec.convert(format1.upgraded(msgspec.json.decode(stored)), Stored))
-    except (msgspec.DecodeError, RecursionError, LookupError, TypeError, ValueError) as error:
+    except (msgspec.DecodeError, RecursionError, OverflowError, LookupError, TypeError, ValueError) as error:
         raise StateError(f"What is stored for {pir} is not the state of a PIR: {error}.") from None
     if version < FORMAT:
         raise StateError(f"What is stored for {pir} is not the state of a PIR: there is no format {version}.")
@@ -112,6 +113,7 @@ def renumbered(pir: str, stored: bytes, sequence: int) -> bytes:
 def _checked(document: Stored) -> Stored:
     if document.output.latest is None:
         raise ValueError("it has taken no step")
+    format_time(document.clock.now)
     return document
 
 

@@ -58,6 +58,7 @@ class SavedStates:
     def __init__(self, cluster: Cluster, topic: Topic) -> None:
         self._cluster, self._topic = cluster, topic
         self._positions: Offsets = {}
+        self._held: dict[int, list[ConsumerRecord]] = {}
         self._pending: dict[str, dict[int, bytes]] = {}
         self.pirs: dict[str, Saved] = {}
         self.parts: dict[str, int] = {}
@@ -67,17 +68,14 @@ class SavedStates:
         return ((pir, saved.state) for pir, saved in self.pirs.items())
 
     async def catch_up(self, numbers: Iterable[int], whole: bool = False) -> None:
-        """Read these partitions up to their ends. `whole` leaves out a transaction of which they have only a part."""
+        """Read these partitions up to their ends. `whole` holds back a transaction of which they have only a part."""
         ends = await self._cluster.ends(TopicPartition(self._topic.name, number) for number in numbers)
-        held: dict[int, list[ConsumerRecord]] = {}
         async for records in self._cluster.read({each: self._positions.get(each, 0) for each in ends}, ends):
             for record in records:
-                if not whole:
-                    self._take(record)
-                    continue
-                held.setdefault(record.partition, []).append(record)
-                for each in held.pop(record.partition) if record.key == CHECKPOINT else ():  # a transaction's last
-                    self._take(each)
+                self._held.setdefault(record.partition, []).append(record)
+                if not whole or record.key == CHECKPOINT:  # which is a transaction's last
+                    for each in self._held.pop(record.partition):
+                        self._take(each)
         self._positions |= ends
 
     def _take(self, record: ConsumerRecord) -> None:
@@ -86,8 +84,8 @@ class SavedStates:
             self.checkpoints[record.partition] = value
         elif key.startswith(_PART):
             number, _, pir = key.removeprefix(_PART).decode(errors="replace").partition("/")
-            if value is not None and number.isdecimal():
-                self._pending.setdefault(pir, {})[int(number)] = value
+            if number.isdecimal():
+                self._pending.setdefault(pir, {})[int(number)] = value or b""
         elif self._topic.number_for(pir := key.decode(errors="replace")) != record.partition:
             _log.warning("The record at %s is ignored: that is not the partition of %r.", _place(record), pir)
         else:
@@ -101,8 +99,8 @@ class SavedStates:
             self.pirs[pir] = Saved(b"".join(parts[number] for number in sorted(parts)), _place(record), True)
         else:
             self.pirs[pir] = Saved(value, _place(record))
-        if parts:
-            self.parts[pir] = max(len(parts), self.parts.get(pir, 0))
+        if live := [number for number, part in parts.items() if part]:
+            self.parts[pir] = max(live) + 1
 
 
 def _place(record: ConsumerRecord) -> str:

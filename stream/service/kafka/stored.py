@@ -18,7 +18,9 @@ _ATTEMPTS = 5
 async def read_all(cluster: Cluster, run: int, whole: bool = False) -> SavedStates:
     """With `whole`, each shard is as of one of its commits."""
     state = (await _existing(cluster, run)).state
-    await (saved := SavedStates(cluster, state)).catch_up(range(state.size), whole)
+    saved = SavedStates(cluster, state)
+    for _ in range(3):  # during a long pass, compaction may remove a record for one that is past the pass's end
+        await saved.catch_up(range(state.size), whole)
     return saved
 
 
