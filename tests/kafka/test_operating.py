@@ -191,11 +191,12 @@ async def test_settings_that_the_cluster_refuses_are_left_out(site, monkeypatch,
     assert "own min.cleanable.dirty.ratio, segment.bytes" in caplog.text
 
 
-def test_no_batch_has_a_codec_that_a_broker_might_refuse():
+@pytest.mark.parametrize("compression", [None, "producer", "gzip", "snappy"])
+def test_a_batch_has_a_codec_only_if_its_topic_names_it(compression):
     outbox = Outbox()
-    outbox.add(topics.Topic(STATE, 1, 1 << 20, "compact"), 0, b"key", b"x" * 10_000)
+    outbox.add(topics.Topic(STATE, 1, 1 << 20, "compact", compression), 0, b"key", b"x" * 10_000)
     ((batch,),) = outbox._batches.values()
-    assert b"x" * 10_000 in bytes(batch._build())
+    assert (b"x" * 10_000 not in bytes(batch._build())) == (compression == "snappy")
 
 
 async def test_a_request_to_a_broker_that_hangs_fails_long_before_its_timeout(broker, monkeypatch):

@@ -38,9 +38,10 @@ class Outbox:
         self._timestamp = self._timestamp or time_ns() // 10**6
         batches = self._batches.setdefault((topic, number), [])
         while not (batches and batches[-1].append(timestamp=self._timestamp, key=key, value=value, headers=headers)):
-            # No codec is both quick and taken by every broker and consumer. A topic's compression.type can add one.
+            # Some brokers and consumers lack every quick codec, so one is used only where the topic itself names it.
+            codec = DefaultRecordBatch.CODEC_SNAPPY if topic.compression == "snappy" else DefaultRecordBatch.CODEC_NONE
             room = min(_BATCH_BYTES, topic.max_bytes * 9 // 10)
-            batches.append(BatchBuilder(room, DefaultRecordBatch.CODEC_NONE, is_transactional=self._transactional))
+            batches.append(BatchBuilder(room, codec, is_transactional=self._transactional))
 
     async def send(self, producer: AIOKafkaProducer) -> dict[tuple[Topic, int], int]:
         """Returns once all is acknowledged, with the first offset that was written in each partition."""

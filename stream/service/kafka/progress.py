@@ -52,8 +52,10 @@ class Progress:
             for number in self._member.partitions_for_topic(topic) or [0]
         ]
         self.asking_since = monotonic()
-        ends = await self._cluster.ends(inputs)
-        self.asking_since = None
+        try:
+            ends = await self._cluster.ends(inputs)
+        finally:
+            self.asking_since = None
         await self.wait_for(ends, every=0.5, patience=_PATIENCE_SECONDS)
         return now
 

@@ -31,6 +31,7 @@ _ROOMY = {"max.message.bytes": str(8 << 20)}
 # Both are small here, so that what a worker reads to recover follows the number of PIRs.
 _COMPACTED = _ROOMY | {
     "cleanup.policy": "compact",
+    "compression.type": "snappy",
     "segment.bytes": str(16 << 20),
     "segment.ms": "300000",
     "min.cleanable.dirty.ratio": "0.2",
@@ -51,6 +52,7 @@ class Topic:
     """How many partitions it had when it was opened."""
     max_bytes: int
     cleanup: str
+    compression: str | None = None
 
     @property
     def partitions(self) -> list[TopicPartition]:
@@ -164,7 +166,7 @@ async def _create(cluster: Cluster, name: str, size: int, settings: dict[str, st
 
 
 async def _describe(cluster: Cluster, names: list[str]) -> dict[str, Topic]:
-    asked = dict.fromkeys(["max.message.bytes", "cleanup.policy"])
+    asked = dict.fromkeys(["max.message.bytes", "cleanup.policy", "compression.type"])
     resources = [ConfigResource(ConfigResourceType.TOPIC, name, asked) for name in names]
     topics: dict[str, Topic] = {}
     while True:
@@ -175,7 +177,13 @@ async def _describe(cluster: Cluster, names: list[str]) -> dict[str, Topic]:
                 raise ClusterError(f"Cannot read the settings of the topic {name}: {errors.for_code(code).message}.")
             if not code and sizes.get(name):
                 found = {entry[0]: entry[1] for entry in entries}
-                topics[name] = Topic(name, sizes[name], int(found["max.message.bytes"]), found["cleanup.policy"])
+                topics[name] = Topic(
+                    name,
+                    sizes[name],
+                    int(found["max.message.bytes"]),
+                    found["cleanup.policy"],
+                    found.get("compression.type"),
+                )
         if len(topics) == len(names):
             return topics
         await asyncio.sleep(0.05)

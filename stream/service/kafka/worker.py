@@ -76,7 +76,15 @@ class Worker:
 
     async def move_clocks(self) -> None:
         """Set the time of the next tick, once every worker has assessed all the reports written before that time."""
-        self._tick = await self.member.progress.catch_up()
+        member, epoch = self.member, self.member.epoch
+        catching_up = asyncio.create_task(member.progress.catch_up())
+        try:
+            while epoch == member.epoch:  # otherwise the offsets that it waits for may be of a topic that is gone
+                if (await asyncio.wait([catching_up], timeout=1))[0]:
+                    self._tick = catching_up.result()
+                    return
+        finally:
+            catching_up.cancel()
 
     async def check_topics(self) -> None:
         """If a topic has been deleted and made again, the shards are claimed afresh, and so read it from its start."""
