@@ -58,6 +58,8 @@ class Pir:
         events = self.advance(time) if self.timers.earliest < time or self.compiled.dynamics else []
         if step.withdrawn and state.output.latest is not latest:  # what it names may just have expired
             step = admit_again(state, report, step)
+        if state.shelf.closing:
+            state.note_silence(time)
         state.clock.accept(report, time, state.channels.skew_of(step.claims) if report.envelope.arrival else None)
         if step.cause == "close":
             return events + self._close(step)
@@ -109,7 +111,8 @@ class Pir:
         return self.assess(context, step)
 
     def _close(self, step: Step) -> list[Event]:
-        self.state.close()
+        is_early = step.report is None and self.state.shelf.closing
+        self.state.close(self.state.shelve_all(self.compiled.dynamics) if is_early else None)
         self.drop_cache()
         context = self.context()
         return publish(context, step, [], (), review_alerts(context, step, ()))

@@ -14,7 +14,7 @@ from stream.assess.migration import migrate
 from stream.assess.pir import Pir
 from stream.assess.state import Stance
 from stream.assess.state.channels import StoredChannel
-from stream.assess.state.shelf import Past, Shelf, Shelved, identity
+from stream.assess.state.shelf import Closing, Past, Shelf, Shelved, identity
 from stream.assess.state.storage import Stored, spelled
 from stream.assess.state.stored_journal import StoredJournal
 from stream.messages.events import Event
@@ -24,25 +24,46 @@ from stream.messages.times import format_duration
 
 def carry_over(name: str, document: Stored, compiled: Compiled) -> tuple[Pir, list[Event], list[str]]:
     """The PIR under a changed model, its events, and a phrase for each thing that it loses."""
-    stood = {spelled(each.key, compiled) for each in document.channels if each.stands}
+    if not (document := _reopened(document, compiled)).output.is_open:
+        pir = Pir(name, compiled, document.state(compiled))
+        return pir, migrate(pir, ()), []
+    ttls = zip(document.channels, document.ttls or [None] * len(document.channels), strict=True)
+    stood = {spelled(each.key, compiled): ttl for each, ttl in ttls if each.stands}
     offered = _offered(document, compiled)
     restored = _with_shelf(document, offered, compiled)
     pir = Pir(name, compiled, replace(restored, shelf=Shelf()).state(compiled))
-    events = migrate(pir, offered.keys() - stood)
+    events = migrate(pir, offered.keys() - stood.keys())
 
-    shelved, losses = [], []
-    for key, each in offered.items():
-        if loss := _loss(pir, key, each):
-            shelved.append(each)
-            if key in stood and (document.ttls is not None or not _stands(pir, key)):
-                losses.append(f"reports on {key[1]} {loss}")
+    shelved = [each for key, each in offered.items() if _loss(pir, key, each.ttl)]
+    is_known = document.ttls is not None  # format 1 has no lifetimes, so any may have been shortened
+    losses = [
+        f"reports on {key[1]} {loss}"
+        for key, ttl in stood.items()
+        if key in offered and (is_known or not _stands(pir, key)) and (loss := _loss(pir, key, ttl))
+    ]
+    closes, closed = compiled.model.close_after, document.close_after
+    if is_known and closes is not None and closes < _length(closed):
+        losses.append(f"PIRs now close after {_shorter(closes, closed)}")
+    longest = max(closed, document.shelf.closing.after, key=_length) if document.shelf.closing else closed
+    closing = Closing(longest) if _length(closes) < _length(longest) else None
     overrides = tuple(each for each in restored.overrides if _address(compiled, each.key) is None)
     losses += (f"overrides on {each.key[1]} are set aside" for each in overrides if each in document.overrides)
     past = _past(restored.journal, pir) if restored.journal else None
     if past and not document.shelf.past:
         losses.append("part of what earlier steps showed is set aside")
-    pir.state.shelf = Shelf(tuple(shelved[:MAX_CHANNELS]), overrides[:MAX_CHANNELS], past)
+    pir.state.shelf = Shelf(tuple(shelved[:MAX_CHANNELS]), overrides[:MAX_CHANNELS], past, closing)
     return pir, events, losses
+
+
+def _reopened(document: Stored, compiled: Compiled) -> Stored:
+    """If only the last model's shorter `close_after` has closed it."""
+    clock, latest = document.shelf.closing and document.shelf.closing.clock, document.output.latest
+    if document.output.is_open or not (clock and latest):
+        return document
+    if clock.active + _length(compiled.model.close_after) <= document.clock.now:
+        return document
+    output = replace(document.output, latest=replace(latest, cause="model"))
+    return replace(document, clock=replace(document.clock, floor=clock.floor, anchor=clock.anchor), output=output)
 
 
 def _offered(document: Stored, compiled: Compiled) -> dict[Key, Shelved]:
@@ -80,13 +101,16 @@ def _with_shelf(document: Stored, offered: dict[Key, Shelved], compiled: Compile
     )
 
 
-def _loss(pir: Pir, key: Key, offered: Shelved) -> str | None:
+def _loss(pir: Pir, key: Key, ttl: int | None) -> str | None:
     if (address := _address(pir.compiled, key)) is None:
         return "are set aside, since it has no such variable"
-    if address.ttl is not None and address.ttl < _length(offered.ttl):
-        was = "" if offered.ttl is None else f", and not {format_duration(offered.ttl)}"
-        return f"now expire after {format_duration(address.ttl)}{was}"
+    if address.ttl is not None and address.ttl < _length(ttl):
+        return f"now expire after {_shorter(address.ttl, ttl)}"
     return None if _stands(pir, key) else "are set aside, since it cannot read them or finds them impossible"
+
+
+def _shorter(new: int, old: int | None) -> str:
+    return format_duration(new) + ("" if old is None else f", and not {format_duration(old)}")
 
 
 def _past(before: StoredJournal, pir: Pir) -> Past | None:

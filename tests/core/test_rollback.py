@@ -56,6 +56,7 @@ def assert_same(one, other):
         (GOOD.replace("Leak", "Laek"), "reports on Leak are set aside, since it has no such variable: 1 in all"),
         (GOOD.replace("high", "hihg"), "reports on Noise are set aside, since it cannot read them"),
         (SHORT, "reports on Leak now expire after 1s, and not 1d: 1 in all, first on pump."),
+        (GOOD + "close_after: 1s", "PIRs now close after 1s"),
         (GOOD + "rules: [{if: {Noise: high}, then: {Leak: no}}]", "finds them impossible"),
     ],
 )
@@ -89,8 +90,27 @@ def test_a_report_that_would_have_expired_anyway_does_not_come_back():
     assert [each["id"] for each in changed(bad, GOOD).status("pump")["standing"]] == ["c"]
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        {"time": 300, "id": "d", "source": "z", "variable": "Leak", "state": "no"},
+        {"time": 9000, "id": "d", "source": "z", "variable": "Leak", "state": "no"},
+        {"time": 300, "close": True},
+    ],
+)
+def test_a_pir_that_was_closed_too_soon_gets_back_only_what_the_earlier_model_would_have_kept(later):
+    good = GOOD + "close_after: 1h"
+    bad = changed(fed(good, REPORTS), GOOD + "close_after: 1s")
+    bad.post(later)
+    bad.advance("pump", (later["time"] + 60) * SECOND)
+    back, expected = changed(bad, good), fed(good, [*REPORTS, later])
+    assert back.summary("pump")["closed"] == expected.summary("pump")["closed"]
+    assert_same(back, expected)
+
+
 def test_a_change_that_loses_nothing_tells_of_nothing():
     assert changed(fed(GOOD, REPORTS), GOOD.replace("1d", "2d")).take_losses() == []
+    assert changed(changed(fed(GOOD, REPORTS), GOOD.replace("1d", "1h")), GOOD.replace("1d", "2h")).take_losses() == []
     assert changed(fed(hosts.MODEL, hosts.reports(100, 2)), hosts.CHANGED).take_losses() == []
 
 
@@ -98,6 +118,7 @@ def test_a_change_that_loses_nothing_tells_of_nothing():
     "slip",
     [
         hosts.MODEL.replace("Compromised", "Comprmised"),
+        hosts.MODEL + "close_after: 1s",
         hosts.MODEL.replace("Login", "Logni"),
         hosts.MODEL.replace("step: 3s", "step: 1s").replace("18s", "2s"),
     ],

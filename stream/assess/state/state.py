@@ -6,14 +6,16 @@ from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
 from stream.assess.address import Key
+from stream.assess.dynamics import Dynamics
 from stream.assess.report import Report
 from stream.assess.state.alerts import Alerts
-from stream.assess.state.channels import Channels
+from stream.assess.state.channels import Channels, StoredChannel
 from stream.assess.state.clock import Clock
 from stream.assess.state.journal import Checkpoint, Journal
 from stream.assess.state.levels import Levels
 from stream.assess.state.output import Output
-from stream.assess.state.shelf import Shelf
+from stream.assess.state.shelf import Shelf, Shelved
+from stream.assess.state.stored_journal import StoredJournal
 
 
 class State(Struct, eq=False):
@@ -60,9 +62,23 @@ class State(Struct, eq=False):
             astuple(snapshot)
         )
 
-    def close(self) -> None:
+    def note_silence(self, until: int) -> None:
+        self.shelf = self.shelf.after_silence(until - self.clock.active)
+
+    def shelve_all(self, dynamics: Dynamics | None) -> Shelf:
+        """What to keep if a new model's shorter `close_after` closes it now."""
+        ttls = {each.channel.key: each.ttl for each in self.shelf.channels}
+        channels = (
+            Shelved(StoredChannel.of(key, each), ttls.get(key, each.address.ttl), self.levels.stance(key).fault)
+            for key, each in self.channels.by_key().items()
+            if each.stands or key in ttls
+        )
+        journal = StoredJournal.of(self.journal, dynamics) if dynamics else None
+        return self.shelf.after_closing(self.clock, channels, self.overrides.stored(), journal)
+
+    def close(self, shelf: Shelf | None = None) -> None:
         """Drop all but the clock, the sequence, and the alerts, which have yet to be resolved."""
         # A report at the very time of closing reopens the PIR, unless it could be the last one delivered again.
         reported = self.clock.reported
         self.clock.close(reported + (self.clock.now > reported or any(each.time == reported for each in self.channels)))
-        self.restore(State(self.clock, alerts=self.alerts, output=Output(self.output.sequence)))
+        self.restore(State(self.clock, alerts=self.alerts, output=Output(self.output.sequence), shelf=shelf or Shelf()))

@@ -56,6 +56,7 @@ class Stored(Struct):
     journal: StoredJournal | None = None
     ttls: list[int | None] | None = None
     """Those of the channels, or none if the model has none. Format 1 does not tell."""
+    close_after: int | None = None
     shelf: Shelf = Shelf()
     format: int = FORMAT
 
@@ -85,8 +86,9 @@ def encode(compiled: Compiled, state: State, answer: Answer | None) -> bytes:
     parts = state.channels.stored(), state.overrides.stored(), state.levels.stored(), state.alerts.stored()
     journal = StoredJournal.of(state.journal, compiled.dynamics) if compiled.dynamics else None
     ttls = [channel.address.ttl for channel in state.channels] if compiled.has_ttls else []
+    lifetimes = ttls, compiled.model.close_after
     first = compiled.model.digest, compiled.run, answer, state.clock, *parts
-    return msgspec.json.encode(Stored(*first, state.output, compiled.watch, journal, ttls, state.shelf))
+    return msgspec.json.encode(Stored(*first, state.output, compiled.watch, journal, *lifetimes, state.shelf))
 
 
 def decode(pir: str, stored: bytes) -> Stored:

@@ -15,24 +15,21 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import orjson
-
 from stream.assess import Assessor, NewerFormat, Summary
 from stream.messages.events import AlertEvent, Event
 from stream.service.backend import Page, Unavailable
 from stream.service.bugs import Ticker, restore_safely
+from stream.service.embedded.batch import Batch
 from stream.service.embedded.group_commit import GroupCommit, Submission, in_turns
 from stream.service.embedded.state_file import StoreError
-from stream.service.embedded.store import Entry, Receipt, Store
-from stream.service.metrics import Metrics, Tally
+from stream.service.embedded.store import Receipt, Store
+from stream.service.metrics import Metrics
 from stream.service.sequences import KEEP_CLOSED
 
 HISTORY_BYTES = 256 << 20
 TICK_SECONDS = 1.0
 PROBE_SECONDS = 5.0
 """Between writes that only show that writing works: while idle, and after one has failed."""
-HELD_BYTES = 1 << 20
-"""Of a batch's events, before they go into its transaction."""
 MAX_WAITING_REPORTS = 200_000
 MAX_UNDELIVERED_ALERTS = 100_000
 
@@ -55,31 +52,6 @@ async def serving(
                 backend.stop()
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
-
-
-class _Batch:
-    """The events of one commit. They are encoded as they come, and written on the way, so that few are in memory."""
-
-    def __init__(self) -> None:
-        self.tally = Tally()
-        self.size = 0
-        self._held: list[Entry] = []
-        self._taken = 0
-
-    def add(self, events: list[Event]) -> None:
-        entries = [(event["pir"], orjson.dumps(event)) for event in events]
-        self._held += entries
-        for _, body in entries:
-            self.size += len(body)
-        self.tally.add(events)
-
-    @property
-    def is_full(self) -> bool:
-        return self.size - self._taken > HELD_BYTES
-
-    def take(self) -> list[Entry]:
-        held, self._held, self._taken = self._held, [], self.size
-        return held
 
 
 class Embedded:
@@ -158,7 +130,7 @@ class Embedded:
 
     async def load(self) -> None:
         """Make memory agree with the disk. A changed model gives events, which are committed like any others."""
-        assessor, batch, absent = self._assessor, _Batch(), set()
+        assessor, batch, absent = self._assessor, Batch(), set()
         for pir in [*assessor.pirs, *assessor.damaged]:
             assessor.forget(pir)
         await self._on_disk(self._store.undo)
@@ -202,7 +174,7 @@ class Embedded:
                 await self._probe()
 
     async def _write(self, group: GroupCommit, now: int | None) -> None:
-        batch, began = _Batch(), time.monotonic()
+        batch, began = Batch(), time.monotonic()
         try:
             while (known := await self._on_disk(partial(self._begin, group.keys))) is None:
                 log.warning("Another program has changed %s, so it is read again.", self._store.path)
@@ -226,7 +198,7 @@ class Embedded:
     def _begin(self, keys: set[str]) -> dict[str, Receipt] | None:
         return self._store.receipts(keys) if self._store.begin() else None
 
-    async def _tick(self, batch: _Batch, now: int) -> dict[str, int]:
+    async def _tick(self, batch: Batch, now: int) -> dict[str, int]:
         """Gives the closed PIRs that are now forgotten."""
         async for pir in in_turns(self._ticker.due(now)):
             self._ticker.tick(pir, now, batch.add)
@@ -234,7 +206,7 @@ class Embedded:
                 await self._on_disk(partial(self._store.append, batch.take()))
         return self._assessor.retire(now, self._keep_closed)
 
-    async def _commit(self, batch: _Batch, retired: dict[str, int], receipts: dict[str, Receipt]) -> None:
+    async def _commit(self, batch: Batch, retired: dict[str, int], receipts: dict[str, Receipt]) -> None:
         states = {pir: self._assessor.save(pir) for pir in self._assessor.take_changed()}
         batch.size += sum(map(len, states.values()))
         await self._on_disk(partial(self._store.commit, states, retired, batch.take(), receipts))
