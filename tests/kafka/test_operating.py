@@ -136,7 +136,7 @@ def test_state_is_listed_repaired_backed_up_and_restored(site):
     cli(site, "state", "drop", "pump/1")
     site.produce("reports", keyed(reports[33:40]))
     site.drain()
-    assert worker.metric("failed_writes") >= 1 and worker.metric("damaged_pirs") == 0
+    assert worker.metric("failed_writes_total") >= 1 and worker.metric("damaged_pirs") == 0
     backup = site.folder / "backup.db"
     assert "3 PIRs" in cli(site, "state", "backup", backup)
     assert "is in use" in cli(site, "state", "restore", backup, status=2)
