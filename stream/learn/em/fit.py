@@ -54,7 +54,9 @@ class Fitting:
             for name in self._free
         }
         tables = self._given | {name: self._table(name, counted.get(name), 0) for name in self._free}
-        errors = {name: Errors.at_first(votes, self._sizes[name]) for name, votes in cases.votes.items()}
+        errors = {
+            name: Errors.at_first(votes, self._sizes[name], cases.known(name)) for name, votes in cases.votes.items()
+        }
         last = -np.inf
         for _ in range(_ROUNDS if len(cases) and self.cells <= MOST_CELLS else 0):
             evidence, total = _with_votes(cases, errors)

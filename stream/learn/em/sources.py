@@ -1,7 +1,7 @@
 """Each source's confusion table, as Dawid and Skene estimate it (Applied Statistics 28, 1979), with two changes.
 
 A source is shrunk toward the others, by as much as sources turn out to be alike. And since sources err together on hard
-cases, each report gets the weight under which the others best predict it.
+cases, reports get the weight under which the truth, or else each other report, is best predicted.
 """
 
 from dataclasses import dataclass
@@ -14,9 +14,13 @@ from stream.learn.em.cases import Votes
 from stream.learn.tables import softmax
 from stream.model.variable import Confusion
 
-_STRENGTHS = 2.0 ** np.arange(0, 9)
+_STRENGTHS = (0.5, 1, 2, 4)
 """How many reports of a true state the common table may count for."""
 _WEIGHTS = np.geomspace(1, 0.05, 27)
+_FEW_TRUTHS, _ENOUGH_TRUTHS = 3, 50
+"""Of each state, to start from; and in all, to choose the weight by."""
+_UNSEEN = 1.5
+"""A mistake that all the sources make cannot be seen without the truth. So the weight is raised to this power."""
 _FEW_ERRORS = 3
 """A source's share of errors is moved toward the common one by so many."""
 
@@ -30,10 +34,12 @@ class Errors:
     """For a source that is new."""
 
     @classmethod
-    def at_first(cls, votes: Votes, states: int) -> "Errors":
-        """All are alike and better than chance, so the first round is a vote."""
+    def at_first(cls, votes: Votes, states: int, truth: Codes) -> "Errors":
+        """From the cases whose truth is known, which can show up a majority. With too few, it starts as a vote."""
         common = _better_than_chance(states)
-        return cls(votes, np.tile(common, (len(votes.names), 1, 1)), common)
+        alike = cls(votes, np.tile(common, (len(votes.names), 1, 1)), common)
+        known = (np.arange(states)[:, None] == truth).astype(float)
+        return alike.refitted(known) if known.sum(axis=1).min() >= _FEW_TRUTHS else alike
 
     def logs(self) -> Numbers:
         """The log likelihood of each report, by true state and report."""
@@ -62,12 +68,21 @@ class Errors:
         logs, every = np.log(np.maximum(priors, 1e-300)), self.summed(len(truth))
         usual, others, likelihoods = logs[:, cases], every[:, cases] - own, np.exp(own)
 
-        def score(weight: float) -> float:
-            reports = (softmax(usual + weight * others) * likelihoods).sum(axis=0)
-            truths = softmax(logs + weight * every)[truth[known], known]
-            return float(np.log(np.maximum(np.append(reports, truths), 1e-300)).sum().round(6))
+        def on_truths(weight: float) -> float:
+            return _log_sum(softmax(logs + weight * every)[truth[known], known])
 
-        return float(f"{max(_WEIGHTS, key=score):.2g}")
+        def on_reports(weight: float) -> float:
+            return _log_sum((softmax(usual + weight * others) * likelihoods).sum(axis=0))
+
+        best = (
+            max(_WEIGHTS, key=on_truths) if len(known) >= _ENOUGH_TRUTHS else max(_WEIGHTS, key=on_reports) ** _UNSEEN
+        )
+        return float(f"{best:.2g}")
+
+
+def _log_sum(probabilities: Numbers) -> float:
+    """Rounded, so that of weights that do equally well the first is taken."""
+    return float(np.log(np.maximum(probabilities, 1e-300)).sum().round(6))
 
 
 def _better_than_chance(states: int) -> Numbers:

@@ -52,8 +52,7 @@ class Progress:
         self._latest, self._reported = {}, {}
 
     async def flush(self) -> None:
-        while self._catching_up:
-            self._catching_up.popitem()[1].cancel()
+        self.start_over()
         if self._reporting:
             await asyncio.wait([self._reporting], timeout=1)
             self._reporting.cancel()
