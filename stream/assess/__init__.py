@@ -8,12 +8,13 @@ from stream.assess.address import CHANNEL_LEVELS, IGNORED, TRUSTED, Key, channel
 from stream.assess.assessor import CACHE_BYTES, LATENESS, MAX_AHEAD, Assessor
 from stream.assess.beliefs import Supposition
 from stream.assess.filtering.smoothing import Smoother
+from stream.assess.fleet import Link, Notes, Orders, SourceRecord, fleet_name, is_fleet
 from stream.assess.intake import is_report
 from stream.assess.report import Arrival, Envelope, Report, Unusable
 from stream.assess.revision import Distance, minimal_nogoods
 from stream.assess.state import Channel
-from stream.assess.state.storage import NewerFormat, StateError, renumbered
-from stream.assess.summary import Summary, summarise
+from stream.assess.state.storage import NewerFormat, StateError
+from stream.assess.summary import Summary, renumbered, summarise
 from stream.assess.view import View
 
 __all__ = [
@@ -29,15 +30,21 @@ __all__ = [
     "Distance",
     "Envelope",
     "Key",
+    "Link",
     "NewerFormat",
+    "Notes",
+    "Orders",
     "Report",
     "Smoother",
+    "SourceRecord",
     "StateError",
     "Summary",
     "Supposition",
     "Unusable",
     "View",
     "channel_name",
+    "fleet_name",
+    "is_fleet",
     "is_report",
     "minimal_nogoods",
     "renumbered",

@@ -1,6 +1,7 @@
 """The things that have a level, and what a report can claim of one."""
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -35,6 +36,11 @@ class Address(Struct, frozen=True, eq=False):
     def reliability(self) -> float:
         return self.errors.reliability if self.errors else self.settings.reliability
 
+    @property
+    def is_checked_across_pirs(self) -> bool:
+        """Not if its entry is for `any_source` of a variable, as `learn` writes them: each subject has its own."""
+        return bool(self.settings.health) and not self.settings.any_source
+
     def counted(self, likelihood: Sequence[float] | None, level: int) -> Sequence[float] | None:
         """What a report with this likelihood counts as, at a level."""
         if likelihood is None or level == IGNORED:
@@ -61,6 +67,8 @@ class Claim(Struct, frozen=True, gc=False):
     """What was sent in place of a measurement."""
     original: str | None = None
     """What it is a copy of. The content has it too."""
+    discredited: int | Literal[False] | None = None
+    """In an order from the fleet: since when the channel is set aside, or False once it no longer is."""
 
 
 def channel_name(source: str, variable: str) -> str:

@@ -84,6 +84,8 @@ def would_change(context: Context) -> bool:
 
 
 def _cause(step: Step, revisions: Sequence[Revision]) -> AlertCause:
+    if step.cause == "override" and step.claims[0].discredited is not None:
+        return "health"
     if step.cause != "report" and step.cause != "timer":
         return step.cause
     ignored = any(each["trigger"] == "health" and each["changes"][0]["to"] == "ignored" for each in revisions)
@@ -190,6 +192,8 @@ def _health(alert: Alert, context: Context, source: str, variable: str) -> _Cond
         return _Condition(key, True, None, "health", f"{name} still has no reading")
     if channel and channel.is_overdue:
         return _Condition(key, True, None, "expiry", f"{name} has been silent since {format_time(channel.time)}")
+    if levels.stance((source, variable)).fault == "discredited":
+        return _Condition(key, False, None, "health", f"{name} is now set aside on every PIR, under one alert")
     if levels.level((source, variable), 0) != IGNORED:
         return _Condition(key, False, None, None, f"{name} is neither ignored nor overdue")
     if fault := levels.stance((source, variable)).fault:

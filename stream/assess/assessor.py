@@ -1,13 +1,16 @@
 """Many PIRs, of one or more models: post a report, get events."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import tzinfo
 from functools import partial
+from itertools import islice
 
 from stream.assess.beliefs import Beliefs
 from stream.assess.compiled import Compiled
 from stream.assess.events import rejection_of, skews_of, standing_of, update_of
+from stream.assess.fleet import Orders, SourceRecord, fleet_name, is_fleet
+from stream.assess.fleets import NO_ORDERS, Fleets
 from stream.assess.intake import Payload, Reader
 from stream.assess.pir import Pir
 from stream.assess.publishing import lead_of
@@ -15,7 +18,7 @@ from stream.assess.report import Arrival, Envelope, Report, Unusable
 from stream.assess.shelving import carry_over
 from stream.assess.state import Outcome, Output, State, storage
 from stream.assess.state.storage import StateError
-from stream.assess.summary import Summary, answer_of, summary_of
+from stream.assess.summary import Summary, answer_of, summary_of, summary_of_fleet
 from stream.assess.view import View
 from stream.messages.events import AlertEvent, Event, RejectedReport, Status
 from stream.messages.rejection import Rejection
@@ -26,6 +29,7 @@ from stream.network import Size
 CACHE_BYTES = 512 << 20
 LATENESS = 5 * SECOND
 MAX_AHEAD = 300 * SECOND
+OBEYING_AT_ONCE = 2000
 
 
 class Assessor:
@@ -58,6 +62,7 @@ class Assessor:
         self._changed: set[str] = set()
         self.sequence_before: Callable[[str], int] = lambda name: 0
         """Where a new PIR's sequence starts. Whoever lets PIRs be forgotten sets it, so that none is used twice."""
+        self.fleets = Fleets(self._compiled, run, lambda name: self.sequence_before(name))
         self.damaged: dict[str, str] = {}
         """The PIRs that are set aside, each with the cause."""
         self._losses = Counter[tuple[str, str]]()
@@ -104,11 +109,18 @@ class Assessor:
         rejections = report.rejections
         if pir is None and report.pir in self.damaged:
             rejections = [Rejection("damaged-pir", self.damaged[report.pir])]
+        elif isinstance(report, Report) and report.pattern is not None:
+            events, rejections = self._pin_many(report)
         elif isinstance(report, Report):
-            pir = pir or self._new(report)
-            before = pir.state.output.latest
-            events, rejections = pir.post(report)
+            pir, fleets = pir or self._new(report), self.fleets
+            before, orders = pir.state.output.latest, fleets.orders_for(pir.name, report.model.name)
+            if orders is NO_ORDERS and not pir.state.levels.stances:
+                events, rejections = pir.post(report)
+            else:
+                events, rejections = pir.post_under(orders, report)
             self._keep(pir, before)
+            if (fleets.keeps_tallies or pir.compiled.checks_across_pirs) and pir.state.output.latest is not before:
+                events += self._tell_fleet(pir, report, orders)
             if rejections:
                 self._warn_of_slow_clock(report, pir)
         if rejections:
@@ -127,22 +139,22 @@ class Assessor:
         return events
 
     def due(self, now: int) -> list[str]:
-        """The PIRs that `tick` would move."""
+        """The PIRs that `tick` would move: those with a timer that is due, and some that have orders to obey."""
         now -= self._lateness
-        return [
+        timed = [
             name
             for name, pir in self._pirs.items()
             if (time := pir.state.clock.running_time(now)) is not None
             and (pir.timers.earliest < time or pir.timers.unexamined(time))
         ]
+        return [*dict.fromkeys([*timed, *(pir.name for pir in islice(self._behind(), OBEYING_AT_ONCE))])]
 
     def tick_one(self, name: str, now: int, publish: Callable[[list[Event]], object]) -> None:
         """`tick` for one PIR. If it fails, or `publish` does, the PIR stays as it was."""
         pir = self._pirs[name]
         before, time = pir.state.snapshot(), pir.state.clock.running_time(now - self._lateness)
-        assert time is not None
         try:
-            if events := pir.advance(time):
+            if events := self._obey(pir) + ([] if time is None else pir.advance(time)):
                 publish(events)
         except BaseException:
             pir.restore(before)
@@ -175,28 +187,40 @@ class Assessor:
         self._count_cache(pir)
         return status
 
+    def sources(self, model: str) -> list[SourceRecord]:
+        """Each source's record over all of a model's PIRs, if `fleets.keeps_tallies` was set."""
+        self._changed |= self.fleets.take_changed()
+        return [*fleet.records()] if (fleet := self.fleets.held.get(fleet_name(model))) else []
+
     def summary(self, name: str) -> Summary:
+        if fleet := self.fleets.held.get(name):
+            return summary_of_fleet(name, fleet.state)
         pir = self._pirs[name]
         return summary_of(name, pir.state, answer_of(pir.compiled, pir.state))
 
     def firing(self, name: str) -> list[AlertEvent]:
         """The event with which each alert in force fired."""
-        return self._pirs[name].state.alerts.firing()
+        return fleet.state.firing if (fleet := self.fleets.held.get(name)) else self._pirs[name].state.alerts.firing()
 
     def network_size(self, model: str) -> Size:
         return self._compiled[model].network.size
 
     def take_changed(self) -> set[str]:
-        """The PIRs whose state has changed since the last call."""
-        changed, self._changed = self._changed, set()
+        """The PIRs whose state has changed since the last call, and the fleets, which are saved and restored alike."""
+        changed, self._changed = self._changed | self.fleets.take_changed(), set()
         return changed
 
     def save(self, name: str) -> bytes:
+        if fleet := self.fleets.held.get(name):
+            return fleet.save()
         pir = self._pirs[name]
         return storage.encode(pir.compiled, pir.state, answer_of(pir.compiled, pir.state))
 
     def restore(self, name: str, stored: bytes) -> list[Event]:
         """Take up a saved PIR. There are events only if its model has changed. An earlier run's state is ignored."""
+        if is_fleet(name):
+            self.damaged.pop(name, None)
+            return self.fleets.restore(name, stored)
         document = storage.decode(name, stored)
         if (compiled := self._compiled.get(name.partition("/")[0])) is None:
             raise StateError(f"The model of {name} is not loaded.")
@@ -219,6 +243,8 @@ class Assessor:
         return events
 
     def forget(self, name: str) -> None:
+        if is_fleet(name):
+            self.fleets.forget(name)
         self._pirs.pop(name, None)
         self.damaged.pop(name, None)
         self._changed.discard(name)
@@ -249,6 +275,47 @@ class Assessor:
             f"Under the new model {model}, {loss}: {count:,} in all, first on {self._losers.pop((model, loss))}."
             for (model, loss), count in losses.items()
         ]
+
+    def _pin_many(self, report: Report) -> tuple[list[Event], list[Rejection]]:
+        try:
+            self.fleets.pin(report)
+        except Rejection as rejection:
+            return [], [rejection]
+        return self._spread_orders(report), []
+
+    def _tell_fleet(self, pir: Pir, report: Report, orders: Orders) -> list[Event]:
+        if fleet_name(report.model.name) in self.damaged or report.cause != "report":
+            return []
+        assert pir.state.output.latest
+        events = self.fleets.note(report, pir.state.output.latest.readings)
+        if pir.compiled.checks_across_pirs and self.fleets.orders_for(pir.name, report.model.name) != orders:
+            events += self._spread_orders(report)
+        return events
+
+    def _spread_orders(self, cause: Report) -> list[Event]:
+        """Live, only to so many PIRs, so that other reports are not held up. Ticks see to the rest."""
+        events = []
+        if self.fleets.link_of is None:
+            for pir in [*islice(self._behind(), OBEYING_AT_ONCE if cause.envelope.arrival else None)]:
+                before = pir.state.output.latest
+                events += self._obey(pir)
+                self._keep(pir, before)
+        return events
+
+    def _behind(self) -> Iterator[Pir]:
+        """The open PIRs that may not be in line with their orders."""
+        if not self.fleets.has_orders():
+            return
+        for pir in self._pirs.values():
+            orders = self.fleets.orders_for(pir.name, pir.compiled.model.name)
+            if pir.obeyed is not orders and (orders.pins or orders.discredited) and pir.state.output.is_open:
+                yield pir
+
+    def _obey(self, pir: Pir) -> list[Event]:
+        orders = self.fleets.orders_for(pir.name, pir.compiled.model.name)
+        events = pir.obey(orders) if pir.obeyed is not orders and pir.state.output.is_open else []
+        pir.obeyed = orders
+        return events
 
     def _new(self, report: Report) -> Pir:
         state = State(output=Output(self.sequence_before(report.pir)))

@@ -7,6 +7,9 @@ The rules that it keeps:
 - A step that fails leaves no trace.
 """
 
+from collections.abc import Iterable
+from itertools import chain
+
 from msgspec.structs import replace
 
 from stream.assess.address import Claim
@@ -15,6 +18,8 @@ from stream.assess.alerting import review_alerts, with_beliefs_before
 from stream.assess.compiled import Compiled
 from stream.assess.context import Context
 from stream.assess.copies import as_of_its_original
+from stream.assess.fleet import Orders
+from stream.assess.fleet.obeying import discredits_due, pins_due, returns_due
 from stream.assess.prediction import check_again, check_against_prediction
 from stream.assess.publishing import publish
 from stream.assess.recording import record, record_expiry
@@ -29,7 +34,7 @@ from stream.messages.rejection import Rejection
 
 
 class Pir:
-    __slots__ = ("_context", "compiled", "name", "state", "timers")
+    __slots__ = ("_context", "compiled", "name", "obeyed", "state", "timers")
 
     def __init__(self, name: str, compiled: Compiled, state: State) -> None:
         self.name = name
@@ -37,6 +42,42 @@ class Pir:
         self.state = state
         self.timers = Timers(compiled.model, state)
         self._context: Context | None = None
+        self.obeyed: Orders | None = None
+        """The orders that it is known to be in line with. It only saves looking again."""
+
+    def post_under(self, orders: Orders, report: Report) -> tuple[list[Event], list[Rejection]]:
+        """`post`, with the steps that its fleet's orders call for. Those are taken only if the report is."""
+        before = self.state.snapshot()
+        try:
+            events = self.obey(orders, report) if report.cause != "close" else []
+            latest = self.state.output.latest
+            own, rejections = self.post(report)
+            if self.state.output.latest is latest:
+                if latest is not before.output.latest:
+                    self.restore(before)
+                return [], rejections
+            self.obeyed = orders if self.state.output.is_open else None
+            return events + own + self._take(returns_due(orders, self.compiled, self.state, report)), rejections
+        except BaseException:
+            self.restore(before)
+            raise
+
+    def obey(self, orders: Orders, coming: Report | None = None) -> list[Event]:
+        about = orders, self.compiled, self.name, self.state, coming
+        is_in_line = self.obeyed is orders and self.state.output.is_open
+        return self._take(chain(() if is_in_line else pins_due(*about), discredits_due(*about)))
+
+    def _take(self, steps: Iterable[Step]) -> list[Event]:
+        """One that would make this PIR's reports impossible is passed over."""
+        events = []
+        for step in steps:
+            assert step.report
+            before = self.state.snapshot()
+            try:
+                events += self._accept(step, step.report)
+            except Rejection:
+                self.restore(before)
+        return events
 
     def post(self, report: Report) -> tuple[list[Event], list[Rejection]]:
         """The report's events, and why any part of it was not used."""
@@ -126,6 +167,7 @@ class Pir:
 
     def restore(self, snapshot: State) -> None:
         self.state.restore(snapshot)
+        self.obeyed = None
         self.timers = Timers(self.compiled.model, self.state)
         self.drop_cache()
 

@@ -21,7 +21,7 @@ def record(context: Context, step: Step, report: Report) -> None:
         if (is_from_a_source and report.time < state.journal.began) or state.journal.checkpoint is None:
             timeline.begin_by(min(report.time, state.clock.now))
     if step.cause == "override":
-        state.overrides.record(report, step.claims, state.output.steps)
+        state.overrides.record(report, [each for each in step.claims if each.discredited is None], state.output.steps)
     elif timeline is None:
         _record_fixed(context, step, report, step.claims)
     else:

@@ -11,7 +11,8 @@ from stream.messages.rejection import Rejection
 from stream.messages.reports import Row
 from stream.model import Model
 
-ContentType = Literal["json", "row"]
+ContentType = Literal["json", "row", "order"]
+"""An order comes from a PIR's fleet, and was never decoded."""
 
 
 class Arrival(NamedTuple):
@@ -75,6 +76,8 @@ class Report(Struct, frozen=True):
     """The id of the report that it retracts or corrects."""
     skew: int | None = None
     """How far a live report is dated after its arrival."""
+    pattern: str | None = None
+    """Of subjects, for an override of many PIRs. Its `pir` is then the name of their fleet."""
 
 
 class Unusable(Struct, frozen=True):

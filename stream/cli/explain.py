@@ -8,7 +8,7 @@ from typing import Any
 import click
 import orjson
 
-from stream.assess import Assessor, Report, Unusable
+from stream.assess import Assessor, Report, Unusable, is_fleet
 from stream.cli.event_options import watch_option
 from stream.cli.failure import CannotStart
 from stream.cli.log_options import log_options
@@ -104,6 +104,8 @@ class _PartialReplay:
         latest, found, first_rejected = None, False, ""
         with ProgressBar("Replaying") as bar:
             for report, events in self._assessed(batches, bar):
+                if not self._is_asked(report):
+                    continue
                 for event in events:
                     if event["type"] == "rejected-report" and event["reason"] not in HARMLESS:
                         self.rejected += 1
@@ -117,7 +119,7 @@ class _PartialReplay:
             raise CannotStart(harmless(self._why_none()))
         if after is not None and not found:
             raise CannotStart(harmless(f"No report{f' on {self._pir}' if self._pir else ''} has the id {after!r}."))
-        if others := [name for name in self.assessor.pirs if name != latest]:
+        if self._pir is None and (others := [name for name in self.assessor.pirs if name != latest]):
             say(f"Explaining {latest}. With --pir: {listed(others)}.")
         if self._until is not None:
             self.assessor.advance(latest, self._until)
@@ -135,7 +137,11 @@ class _PartialReplay:
         if report.pir is not None:
             self._seen[report.pir] = None
         is_in_time = self._until is None or report.time <= self._until
-        return is_in_time and (self._pir is None or report.pir in (self._pir, None))
+        is_shared = report.model is not None and (report.model.checks_across_pirs or is_fleet(report.pir or ""))
+        return is_in_time and (self._is_asked(report) or is_shared)
+
+    def _is_asked(self, report: Report | Unusable) -> bool:
+        return self._pir is None or report.pir in (self._pir, None)
 
     def _why_none(self) -> str:
         if self._pir is not None and self._pir not in self._seen:

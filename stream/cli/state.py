@@ -1,13 +1,14 @@
 """`belief-stream state`: look at stored PIRs, drop one, and back them up."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 import orjson
 
-from stream.assess import StateError, summarise
+from stream.assess import StateError, is_fleet, summarise
 from stream.cli.failure import CannotStart
 from stream.cli.kafka_options import restore_options
 from stream.cli.stored import FILE, file_errors, on_kafka, opened, read_states, stored_options
@@ -35,7 +36,8 @@ def list_pirs(as_json: bool, state: Path | None, kafka: KafkaOptions | None, run
     click.echo(f"{'PIR':<{width}}  {'BYTES':>9}  {'SEQUENCE':>8}  {'TIME':<20}  STATUS")
     for line in lines:
         firing = f", firing {', '.join(line['firing'])}" if line.get("firing") else ""
-        status = f"damaged: {line['damaged']}" if "damaged" in line else "closed" if line["closed"] else f"open{firing}"
+        kind = "the record of sources" if is_fleet(line["pir"]) else "closed" if line.get("closed") else "open"
+        status = f"damaged: {line['damaged']}" if "damaged" in line else kind + firing
         time = f"{line['time'][:19]}Z" if "time" in line else "-"
         numbers = f"{line['bytes']:>9,}  {line.get('sequence', '-'):>8}"
         click.echo(f"{harmless(line['pir']):<{width}}  {numbers}  {time:<20}  {harmless(status)}")
@@ -89,7 +91,7 @@ def backup(target: Path, state: Path | None, kafka: KafkaOptions | None, run: in
             saved = on_kafka(kafka, lambda cluster: stored.read_all(cluster, run, whole=True))
             copy.fill(run, dict(saved.states()), saved.checkpoints)
     with opened(target) as file:
-        say(f"Backed up {counted(file.number('SELECT count(*) FROM pirs'), 'PIR')} to {target}.")
+        say(f"Backed up {_how_many(name for name, _ in file.states())} to {target}.")
 
 
 @command.command()
@@ -100,7 +102,11 @@ def restore(source: Path, kafka: KafkaOptions) -> None:
     with opened(source) as file:
         run, states, checkpoints = file.run, dict(file.states()), file.checkpoints()
     on_kafka(kafka, lambda cluster: stored.restore(cluster, run, states, checkpoints))
-    say(f"Restored {counted(len(states), 'PIR')}. Start the workers with --run {run}.")
+    say(f"Restored {_how_many(states)}. Start the workers with --run {run}.")
+
+
+def _how_many(names: Iterable[str]) -> str:
+    return counted(sum(not is_fleet(name) for name in names), "PIR")
 
 
 def _no_such(pir: str) -> CannotStart:

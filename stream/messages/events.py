@@ -8,7 +8,8 @@ from typing_extensions import TypedDict
 Trigger = Literal["conflict", "impossible", "constraint", "distance", "reinstated", "override", "health"]
 Cause = Literal["report", "retraction", "expiry", "timer", "override", "model", "close"]
 AlertCause = Literal["threshold", "expiry", "retraction", "override", "health", "model", "close"]
-Fault = Literal["stuck", "noisy", "drifting", "outvoted", "invalid"]
+Fault = Literal["stuck", "noisy", "drifting", "outvoted", "invalid", "discredited"]
+AlertStatus = Literal["firing", "resolved"]
 Reason = Literal[
     "malformed",
     "unknown-pir",
@@ -208,7 +209,7 @@ class Status(BeliefUpdate):
 @documented
 class AlertChange(TypedDict):
     name: str
-    status: Literal["firing", "resolved"]
+    status: AlertStatus
     cause: AlertCause
     """`threshold` is a real change of belief; the others say how it gained or lost its evidence."""
     variable: str

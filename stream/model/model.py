@@ -120,6 +120,11 @@ class Model:
         """Whether anything follows from this source's being broken or silent."""
         return bool(settings.health) or any(alert.covers(source) for alert in self.alerts)
 
+    @cached_property
+    def checks_across_pirs(self) -> bool:
+        """Whether one PIR's reports can have a source set aside on another."""
+        return any(each.health and not each.any_source for each in self.sources.values())
+
     def source(self, name: str, variable: str = "") -> Source:
         """The entry with that very name, or else the longest pattern that matches it, or else the variable's."""
         if name in self.sources:

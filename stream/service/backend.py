@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
-from stream.assess import Assessor, Summary
+from stream.assess import Assessor, SourceRecord, Summary
 from stream.messages.events import AlertEvent, Event, RejectedReport
 from stream.service.metrics import Metrics
 
@@ -46,7 +46,10 @@ class Backend(Protocol):
         """An assessor that holds the PIR, to be read before the next `await`; None if there is no such PIR."""
 
     async def summaries(self) -> list[Summary]:
-        """A line for every PIR, whichever worker serves it."""
+        """A line for every PIR and fleet, whichever worker serves it."""
+
+    async def sources(self) -> list[SourceRecord]:
+        """Of every model."""
 
     async def history(self, pir: str, limit: int) -> list[Event]:
         """The PIR's latest events, oldest first, as far as they are still kept."""

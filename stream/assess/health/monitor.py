@@ -1,5 +1,7 @@
 """What a channel remembers of its own past: its detectors, and the symptom that they find."""
 
+from math import inf
+
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -116,9 +118,11 @@ class Monitor(Struct, array_like=True, gc=False):
             return self.residual
         return self.flatline if symptom == "stuck" else self.jitter if symptom == "noisy" else self.drift
 
-    def _is_put_right(self, off: float, checks: Checks) -> bool:
+    def _is_put_right(self, distance: float, off: float, checks: Checks) -> bool:
         """Whether it was straying from what the others imply, and has jumped back toward that."""
-        return self.residual.average > (checks.deviation or 0) / 2 and abs(off) < abs(off - self.drift.jump) / 2
+        before = abs(off - self.drift.jump)
+        strayed = max(self.residual.average, distance * before / abs(off) if off else inf)
+        return strayed > (checks.deviation or 0) / 2 and abs(off) < before / 2
 
     def _examine(self, value: float, checks: Checks, implied: tuple[float, float] | None) -> Fault | None:
         """The symptom that its own numbers show."""
@@ -128,7 +132,7 @@ class Monitor(Struct, array_like=True, gc=False):
         if stuck or noisy:
             self.drift.restart()  # its level means nothing now, and its recovery is not a jump
             return "stuck" if stuck else "noisy"
-        if implied and self.drift.has_just_jumped and self._is_put_right(implied[1], checks):
+        if implied and self.drift.has_just_jumped and self._is_put_right(*implied, checks):
             self.drift.restart()
         if not self.drift.update(value, self.time, checks, was == "drifting"):
             return None

@@ -59,7 +59,12 @@ class Binder:
             return Unusable(envelope, name, rejections, pir, model, time)
         withdraws = fields.get("retracts") or fields.get("corrects")
         skew = None if arrival is None or dated is None else dated - arrival.time
-        return Report(envelope, name, pir, model, time, cause, claims, rejections, meta, dated, withdraws, skew)
+        pattern = None
+        if cause == "override" and "*" in (subject := pir.partition("/")[2]):
+            pir, pattern = pir.removesuffix(subject), subject
+        return Report(
+            envelope, name, pir, model, time, cause, claims, rejections, meta, dated, withdraws, skew, pattern
+        )
 
     def warn(self, message: str) -> None:
         """Once for each message."""

@@ -33,12 +33,27 @@ def judge_health(reviser: Reviser, step: Step) -> None:
             continue
         if claim.address.variable.changes and step.report and channels[claim.key].time != step.report.time:
             continue  # the detectors take readings in order
-        if claim.invalid is not None:
+        if claim.key in stances and stances[claim.key].fault == "discredited":
+            channels.note_health(claim.key, channels[claim.key].monitor, None)
+        elif claim.invalid is not None:
             _judge_invalid(reviser, claim)
         elif claim.address.settings.health:
             _judge(reviser, claim, implied.get(claim.key[1]))
         elif claim.key in stances and stances[claim.key].fault:
             _take_back(reviser, claim)
+
+
+def follow_fleet(reviser: Reviser, claim: Claim) -> None:
+    """A report that was made before the fault began is a sound one lost, and an alert that rests on it goes on."""
+    state, since = reviser.context.state, claim.discredited
+    if channel := state.channels.get(claim.key):
+        loss = channel.lost_at(state.output.steps) if since and channel.time < since else None
+        monitor = Monitor(channel.time / SECOND, began=since / SECOND) if since else None
+        state.channels.note_health(claim.key, monitor, loss)
+    if since is False:
+        _take_back(reviser, claim)
+    else:
+        set_fault(reviser, claim, "discredited", "it is at odds with the other sources across many PIRs")
 
 
 def _judge_invalid(reviser: Reviser, claim: Claim) -> None:

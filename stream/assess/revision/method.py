@@ -9,7 +9,7 @@ from stream.assess.context import Context
 from stream.assess.revision.blame import place_blame
 from stream.assess.revision.checks import Constraint
 from stream.assess.revision.consistency import resolve_conflicts, resolve_impossibility
-from stream.assess.revision.faults import judge_health
+from stream.assess.revision.faults import follow_fleet, judge_health
 from stream.assess.revision.past import return_to_present
 from stream.assess.revision.policy import Stability
 from stream.assess.revision.reinstatement import Reinstatement, calm_channels
@@ -84,7 +84,9 @@ def _positions(stances: Mapping[Key, Stance]) -> dict[Key, int]:
 def _apply_override(reviser: Reviser, step: Step) -> None:
     (claim,) = step.claims
     stance = reviser.context.state.levels.stance(claim.key)
-    if claim.pin is not None or stance.pin is not None:
+    if claim.discredited is not None:
+        follow_fleet(reviser, claim)
+    elif claim.pin is not None or stance.pin is not None:
         change = reviser.move(claim.key, replace(stance, pin=claim.pin))
         reviser.tell("override", [change], "an analyst released it" if claim.pin is None else "an analyst pinned it")
 

@@ -46,7 +46,7 @@ class Clock(Struct, gc=False):
     def accept(self, report: Report, time: int, earlier_skew: int | None) -> None:
         """`earlier_skew` is that of the report's source, when it last reported."""
         if (arrival := report.envelope.arrival) is None:
-            self.anchor = None
+            self.anchor = self.anchor if report.envelope.content_type == "order" else None
         elif time == report.time:
             anchor, skew = self.anchor, time - arrival.time
             if anchor is None or (time > self.reported and not _is_slow(skew, earlier_skew, anchor)):

@@ -105,13 +105,6 @@ def decode(pir: str, stored: bytes) -> Stored:
     raise NewerFormat(f"The state of {pir} has format {version}, and this release reads up to {FORMAT}. Upgrade it.")
 
 
-def renumbered(pir: str, stored: bytes, sequence: int) -> bytes:
-    """The same state, with its next event after this sequence."""
-    document = decode(pir, stored)
-    document.output.skip_to(sequence)
-    return msgspec.json.encode(document)
-
-
 def _checked(document: Stored) -> Stored:
     if document.output.latest is None:
         raise ValueError("it has taken no step")

@@ -49,7 +49,8 @@ def _from_log(case: Case, log: Log, model: Model, advance: Advance) -> Iterator[
             if isinstance(report, Report) and subject in case.subjects:
                 # A late report changes the present answer, and not the one that was given at its own time.
                 row = latest[subject] = max(case.row_at(subject, report.time), latest.get(subject, 0))
-            yield Posted(subject, row, events)
+            yield Posted(subject, row, [each for each in events if each["pir"] == report.pir])
+            yield from (Posted(subject_of(each["pir"]), None, [each]) for each in events if each["pir"] != report.pir)
         advance(len(batch.reports) if batch else 0)
     for event in replay.pass_time():
         yield Posted(subject_of(event["pir"]), None, [event])

@@ -71,7 +71,9 @@ def rehearse(model: Model, batches: Iterable[Batch], options: LogOptions) -> Reh
     def counts(name: str) -> AlertCounts:
         pages = pager.pages(name)
         count = sum(map(len, pages.values()))
-        firing = sum(_within(page, spans[subject]) for subject, own in merged([pages]).items() for page in own)
+        firing = sum(
+            _within(page, spans.get(subject, (0, 0))) for subject, own in merged([pages]).items() for page in own
+        )
         return AlertCounts(
             name=name, pages=count, pages_a_week=ratio(count, watched / WEEK), firing=ratio(firing, watched)
         )

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from stream.assess import Assessor, NewerFormat, Summary
+from stream.assess import Assessor, NewerFormat, SourceRecord, Summary, fleet_name, is_fleet
 from stream.messages.events import AlertEvent, Event
 from stream.service.backend import Page, Unavailable
 from stream.service.bugs import Ticker, restore_safely
@@ -71,12 +71,13 @@ class Embedded:
         self._keep_closed = keep_closed
         self._floor = 0
         assessor.sequence_before = lambda pir: self._floor
+        assessor.fleets.keeps_tallies = True
         self._failed_bytes: int | None = None
         """The size of a write that failed, until a probe has written as much."""
         self._written_at = self._probed_at = self._ticked_at = time.monotonic()
         self._stopping = False
         self.metrics = Metrics()
-        self.metrics.pirs.set_function(lambda: len(self._summaries))
+        self.metrics.pirs.set_function(lambda: len(self._summaries.keys() - assessor.fleets.held.keys()))
         self.metrics.lag.set_function(lambda: self._waiting_reports)
         self.metrics.damaged_pirs.set_function(lambda: self._ticker.troubled)
         self.metrics.commit_age.set_function(lambda: time.monotonic() - self._written_at)
@@ -99,10 +100,14 @@ class Embedded:
         async with self._lock:
             if cause := self._assessor.damaged.get(pir):
                 raise Unavailable(cause)
-            return self._assessor if pir in self._summaries else None
+            return self._assessor if pir in self._summaries and not is_fleet(pir) else None
 
     async def summaries(self) -> list[Summary]:
         return list(self._summaries.values())
+
+    async def sources(self) -> list[SourceRecord]:
+        async with self._lock:
+            return [each for model in self._assessor.models for each in self._assessor.sources(model)]
 
     async def history(self, pir: str, limit: int) -> list[Event]:
         events = await self._read(partial(self._store.history, pir, limit))
@@ -131,7 +136,7 @@ class Embedded:
     async def load(self) -> None:
         """Make memory agree with the disk. A changed model gives events, which are committed like any others."""
         assessor, batch, absent = self._assessor, Batch(), set()
-        for pir in [*assessor.pirs, *assessor.damaged]:
+        for pir in [*assessor.pirs, *assessor.damaged, *map(fleet_name, assessor.models)]:
             assessor.forget(pir)
         await self._on_disk(self._store.undo)
         states, self._floor = await self._on_disk(self._store.states)
@@ -152,7 +157,7 @@ class Embedded:
         await self._commit(batch, {}, {})
         self.metrics.count(0, batch.tally)
         self._summaries, self._firing = {}, {}
-        for pir in assessor.pirs:
+        for pir in [*assessor.pirs, *assessor.fleets.held]:
             self._show(pir)
 
     def stop(self) -> None:

@@ -74,12 +74,12 @@ async def post_reports(request: web.Request) -> web.Response:
 
 
 async def post_override(request: web.Request) -> web.Response:
-    """Pin a default or a channel at a level, or release it.
+    """Pin a default or a channel at a level, or release it. With a `*` in the subject, on all PIRs that match.
 
     It is posted as a report, and so is durable before the answer. One that is rejected gets the status 422.
     """
     override = await body(request, Override)
-    _, pir = await view(request)
+    pir = request.match_info["pir"] if "*" in request.match_info["pir"] else (await view(request))[1]
     report = orjson.dumps({"pir": pir, **override.model_dump(exclude_none=True)})
     if rejections := await request.app[BACKEND].submit([report]):
         raise web.HTTPUnprocessableEntity(text=rejections[0][1]["message"])

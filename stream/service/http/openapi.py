@@ -55,6 +55,7 @@ OPERATIONS = (
     Operation("GET", "/explain/{pir}", reasons.explain_pir, Explanation, query=reasons.ExplainQuery),
     Operation("POST", "/what-if/{pir}", reasons.ask_what_if, WhatIf, body=reasons.Supposition),
     Operation("POST", "/overrides/{pir}", feed.post_override, feed.Receipt, body=feed.Override),
+    Operation("GET", "/sources", pirs.list_sources, pirs.SourceList),
     Operation("GET", "/models", models.list_models, models.ModelList),
     Operation("GET", "/models/{model}", models.read_model, models.Graph),
     Operation("GET", "/healthz", probes.check_health, probes.Message, public=True),

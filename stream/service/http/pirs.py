@@ -9,7 +9,7 @@ from aiohttp import web
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from stream.assess import Summary
+from stream.assess import SourceRecord, Summary, is_fleet
 from stream.messages.events import Event, documented
 from stream.service.http.exchange import BACKEND, Asked, answer, query, view
 
@@ -51,6 +51,16 @@ class History(TypedDict):
     """Oldest first."""
 
 
+@documented
+class SourceList(TypedDict):
+    sources: list[SourceRecord]
+
+
+async def list_sources(request: web.Request) -> web.Response:
+    """List each source's record on each variable, over all the PIRs of its model."""
+    return answer(SourceList(sources=await request.app[BACKEND].sources()))
+
+
 async def list_pirs(request: web.Request) -> web.Response:
     """List the PIRs, those that need attention first.
 
@@ -58,7 +68,7 @@ async def list_pirs(request: web.Request) -> web.Response:
     PIRs come last.
     """
     asked = query(request, ListQuery)
-    found = await request.app[BACKEND].summaries()
+    found = [each for each in await request.app[BACKEND].summaries() if not is_fleet(each["pir"])]
     if text := asked.search.strip().casefold():
         found = [summary for summary in found if text in "\n".join([summary["pir"], *summary["firing"]]).casefold()]
     groups = {group: list(filter(belongs, found)) for group, belongs in _GROUPS.items()}

@@ -10,7 +10,7 @@ import orjson
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
-from stream.assess import Arrival, Assessor, StateError, Summary
+from stream.assess import Arrival, Assessor, SourceRecord, StateError, Summary, fleet_name, is_fleet
 from stream.messages.events import AlertEvent, Event, RejectedReport
 from stream.messages.rejection import Rejection
 from stream.service.backend import Page, Unavailable
@@ -59,7 +59,7 @@ class KafkaBackend:
         return sorted(rejected, key=lambda each: each[0])
 
     async def view(self, pir: str) -> Assessor | None:
-        if pir.partition("/")[0] not in self._viewer.models:
+        if pir.partition("/")[0] not in self._viewer.models or is_fleet(pir):
             return None
         with _as_unavailable():
             if (state := await self._mirror.state(pir)) is None:
@@ -72,6 +72,17 @@ class KafkaBackend:
         with _as_unavailable():
             found = await self._mirror.summaries()
         return [summary for summary in found if summary["pir"].partition("/")[0] in self._viewer.models]
+
+    async def sources(self) -> list[SourceRecord]:
+        found = []
+        for model in self._viewer.models:
+            with _as_unavailable():
+                if (state := await self._mirror.state(name := fleet_name(model))) is not None:
+                    async with self._viewing:
+                        self._viewer.restore(name, state)
+                        found += self._viewer.sources(model)
+                        self._viewer.forget(name)
+        return found
 
     async def history(self, pir: str, limit: int) -> list[Event]:
         with _as_unavailable():

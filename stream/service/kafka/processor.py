@@ -14,6 +14,7 @@ from stream.messages.rejection import Rejection
 from stream.service.bugs import Ticker, assess_safely, blame, read_safely, restore_safely, set_aside
 from stream.service.kafka.batches import REPLACED
 from stream.service.kafka.cluster import ClusterError
+from stream.service.kafka.courier import Courier
 from stream.service.kafka.membership import Fetched
 from stream.service.kafka.outbox import TooLarge
 from stream.service.kafka.progress import Ticks
@@ -35,6 +36,11 @@ class Processor:
     def __init__(self, assessor: Assessor, layout: Layout, window: float, keep_closed: int, schemas: Schemas) -> None:
         self.assessor = assessor
         assessor.sequence_before = lambda pir: self._shard_of(pir).floor
+        assessor.fleets.keeps_tallies = True
+        assessor.fleets.connect(
+            lambda pir: self._shard_of(pir).link, lambda: (each.link for each in self.shards.values())
+        )
+        self._courier = Courier(assessor, layout)
         self.ticker = Ticker(assessor)
         self._keep_closed = keep_closed
         self.shards: dict[int, Shard] = {}
@@ -85,10 +91,10 @@ class Processor:
         for loss in assessor.take_losses():
             _log.warning("%s Going back to the earlier model undoes this.", loss)
         self._save()
-        return [pir for pir in saved.pirs if pir in assessor.pirs]
+        return [pir for pir in saved.pirs if pir in assessor.pirs or pir in assessor.fleets.held]
 
     def drop(self, numbers: set[int]) -> None:
-        held = [*self.assessor.pirs, *self.assessor.damaged]
+        held = [*self.assessor.pirs, *self.assessor.damaged, *self.assessor.fleets.held]
         for pir in [pir for pir in held if self._layout.state.number_for(pir) in numbers]:
             self.assessor.forget(pir)
         for number in numbers:
@@ -102,6 +108,7 @@ class Processor:
         for shard in busy:
             self._assess(shard, monotonic() + _ROUND_SECONDS / len(busy))
         ticked = bool(ticks) and not self.corrupted and self._tick(ticks, monotonic() + _ROUND_SECONDS)
+        self._courier.collect(self.shards.values())
         self._save()
         return ticked
 
@@ -149,6 +156,10 @@ class Processor:
         for raw in consumed:
             record = parse_record(raw, source, layout)
             is_new = inbox.is_new(record)
+            if self._courier.carries(raw):
+                if is_new:
+                    self._courier.deliver(shard, raw)
+                continue
             if record.value is None or (not is_new and inbox.was_assessed(record)):  # a tombstone says nothing
                 continue
             reports = self._read(record, record.value, now)

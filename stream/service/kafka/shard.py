@@ -11,9 +11,11 @@ from collections.abc import Sequence
 from time import monotonic, time_ns
 from typing import Any, Self
 
+import msgspec
 import orjson
 from aiokafka import AIOKafkaProducer
 
+from stream.assess import Link
 from stream.messages.events import Event
 from stream.service.kafka.cluster import Cluster, ClusterError
 from stream.service.kafka.inbox import Inbox
@@ -54,6 +56,10 @@ class Shard:
         self.floor: int = checkpoint.get("floor", 0)
         """The highest sequence of any PIR that it has forgotten."""
         self._batch: int = checkpoint.get("batch", 0)
+        self.link = link_in(checkpoint)
+        self.sent_orders = dict(self.link.orders)
+        """By model, as far as it knows. Sending the same orders again does no harm."""
+        self.noted_at = monotonic()
         self._parts = parts
         self.committed_at = monotonic()
         self.transaction = Transaction()
@@ -118,7 +124,7 @@ class Shard:
     async def commit(self) -> Transaction:
         transaction, self.transaction = self.transaction, Transaction()
         checkpoint = {"format": _FORMAT, "shards": self._layout.state.size, "floor": self.floor, "batch": self._batch}
-        checkpoint |= self.inbox.checkpoint()
+        checkpoint |= self.inbox.checkpoint() | {"link": msgspec.to_builtins(self.link)}
         transaction.outbox.add(self._layout.state, self.number, CHECKPOINT, orjson.dumps(checkpoint))
         await self.producer.begin_transaction()
         # aiokafka would commit a transaction in which a write had failed, so each is waited for first.
@@ -126,6 +132,10 @@ class Shard:
         await self.producer.commit_transaction()
         self.committed_at = monotonic()
         return transaction
+
+
+def link_in(checkpoint: dict[str, Any]) -> Link:
+    return msgspec.convert(checkpoint.get("link", {}), Link)
 
 
 def checked(saved: bytes | None, layout: Layout) -> dict[str, Any]:
@@ -136,12 +146,13 @@ def checked(saved: bytes | None, layout: Layout) -> dict[str, Any]:
         checkpoint: dict[str, Any] = orjson.loads(saved)
         if checkpoint["format"] > _FORMAT:
             raise ClusterError(f"The state topic {name} was written by a newer release. Upgrade, or raise --run.")
+        link_in(checkpoint)
         if checkpoint["shards"] != layout.state.size:
             raise ClusterError(
                 f"The state topic {name} has {layout.state.size} partitions, but its PIRs were spread over "
                 f"{checkpoint['shards']}. That number must never change: raise --run to start afresh."
             )
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, msgspec.DecodeError):
         raise ClusterError(
             f"The checkpoint in the state topic {name} cannot be read. Raise --run to start afresh."
         ) from None

@@ -8,7 +8,7 @@ from aiokafka.errors import KafkaError
 from stream.service.kafka.cluster import Cluster, ClusterError
 from stream.service.kafka.inbox import Inbox
 from stream.service.kafka.saved import SavedStates
-from stream.service.kafka.shard import Shard, checked
+from stream.service.kafka.shard import Shard, checked, link_in
 from stream.service.kafka.topics import Layout, open_layout, open_topics, topic_sizes
 from stream.service.sequences import last_sequence, past_every_sequence, resumed
 
@@ -56,6 +56,7 @@ async def restore(cluster: Cluster, run: int, states: Mapping[str, bytes], check
         shard = await Shard.claim(cluster, layout, number, saved)
         try:
             shard.floor, shard.inbox = floor, Inbox(positions.get(number, {}))
+            shard.link = link_in(positions.get(number, {}))
             for pir, state in states.items():
                 if layout.state.number_for(pir) == number:
                     shard.store(pir, resumed(pir, state, floor))
