@@ -198,7 +198,9 @@ def _health(alert: Alert, context: Context, source: str, variable: str) -> _Cond
         return _Condition(key, False, None, None, f"{name} is neither ignored nor overdue")
     if fault := levels.stance((source, variable)).fault:
         return _Condition(key, True, None, "health", f"{name} is ignored as {fault}")
-    return _Condition(key, True, None, "override", f"{name} is ignored by an override")
+    override = context.state.overrides.get((source, variable))
+    is_for_many = override is not None and override.pattern is not None  # which would page once for every PIR
+    return _Condition(key, not is_for_many, None, "override", f"{name} is ignored by an override")
 
 
 def _change(alert: Alert, condition: _Condition, since: int, cause: AlertCause) -> AlertChange:

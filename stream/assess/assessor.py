@@ -187,10 +187,10 @@ class Assessor:
         self._count_cache(pir)
         return status
 
-    def sources(self, model: str) -> list[SourceRecord]:
+    def sources(self, model: str, now: int) -> list[SourceRecord]:
         """Each source's record over all of a model's PIRs, if `fleets.keeps_tallies` was set."""
         self._changed |= self.fleets.take_changed()
-        return [*fleet.records()] if (fleet := self.fleets.held.get(fleet_name(model))) else []
+        return [*fleet.records(now)] if (fleet := self.fleets.held.get(fleet_name(model))) else []
 
     def summary(self, name: str) -> Summary:
         if fleet := self.fleets.held.get(name):

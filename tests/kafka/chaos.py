@@ -3,6 +3,9 @@
 `python -m tests.kafka.chaos RUNS [SEED]` is the long form: 100,000 reports on 1,000 PIRs and three brokers, of which
 one is also killed and one hangs. The tests run a short one on one broker.
 Half of the PIRs are of a model with steps, whose reports also come late and are retracted and corrected.
+
+A third model has a shared radar that breaks. When its PIRs learn of that depends on timing, so there the checks are
+that each report counts once in its source's record, each sequence is used once, and the radar is set aside once.
 """
 
 import json
@@ -17,10 +20,12 @@ from pathlib import Path
 
 from tests.broker import Broker, ThreeBrokers
 from tests.kafka import pumps
-from tests.kafka.site import OUTPUTS, PATIENCE, Site, eventually, replay
+from tests.kafka.site import OUTPUTS, PATIENCE, Site, by_pir, eventually, replay
+from tests.sources import strait
 from tests.steps import hosts
 
 SESSION_SECONDS = 2
+LOOKS = [each | {"time": each["time"] - 10**7} for each in strait.looks(3, radar=strait.says_yes(1, 2))]
 
 
 class Chaos:
@@ -87,6 +92,9 @@ class Chaos:
         one, other = (worker.ready().shards for worker in self.workers)
         return len(one) == 2 and sorted(one + other) == [0, 1, 2, 3]
 
+    def tallies(self):
+        return [each["reports"] for each in self.workers[0].get("/sources")["sources"] if each["model"] == "vessel"]
+
     def run(self, reports):
         # kcat's partitioner is not the workers', so most records are forwarded. Under a gateway's key they also wait.
         key = self.chance.choice([lambda pir: pir, lambda pir: f"gateway-{pir[-2:]}-out"])
@@ -112,6 +120,11 @@ class Chaos:
                 after.result()
         assert kcat.returncode == 0
         self.site.drain()
+        one = self.workers[0]
+        eventually(lambda: one.get("/pirs?only=revised&search=vessel")["total"] == strait.VESSELS)
+        eventually(lambda: sum(self.tallies()) >= len(LOOKS))
+        self.site.drain()
+        assert self.tallies() == [len(LOOKS) // 3] * 3
         for worker in self.workers:
             worker.stop()
 
@@ -128,12 +141,21 @@ def compare(site, expected):
     counts = {"events": len(expected)}
     for isolation in ("committed", "uncommitted"):
         events = site.events(*OUTPUTS, isolation=f"read_{isolation}")
+        events = [event for event in events if not event["pir"].startswith("vessel/")]
         first = {event["id"]: event for event in reversed(events)}
         counts[isolation] = {
             "missing": len(expected.keys() - first.keys()),
             "wrong": sum(event != expected.get(event["id"]) for event in events),
             "repeats": len(events) - len(first),
         }
+    vessels = by_pir(event for event in site.events() if event["pir"].startswith("vessel/"))
+    assert [each["status"] for each in vessels.pop("vessel/")] == ["firing"]
+    for own in vessels.values():
+        assert [each["sequence"] for each in own] == [*range(1, len(own) + 1)]
+        assert [each.get("fault") for each in own].count("discredited") == 1
+        assert sum(each["type"] == "belief-update" and each["cause"] == "report" for each in own) == len(LOOKS) / len(
+            vessels
+        )
     counts["rollbacks"] = sum(worker.log.count("goes back to its last commit") for worker in site.workers)
     return counts
 
@@ -152,6 +174,9 @@ def chaos(folder, count, pirs, seeds, cluster=Broker):
     files.write("models/host.yaml", hosts.MODEL)
     expected = {event["id"]: event for event in replay(models, files.write("log.jsonl", reports))}
     assert {event["type"] for event in expected.values()} == {"belief-update", "revised-default", "alert"}
+    files.write("models/vessel.json", json.dumps(strait.strait()))
+    spread = [(place / len(each), report) for each in (reports, LOOKS) for place, report in enumerate(each)]
+    reports = [report for _, report in sorted(spread, key=lambda pair: pair[0])]
     with cluster() as broker:
         for seed in seeds:
             with Site(broker.address, folder) as site:

@@ -20,7 +20,7 @@ def strait(steps=False):
         {"name": "broken", "health": "*"},
     ]
     model = {"name": "vessel", "variables": variables, "watch": ["Smuggler"], "alerts": alerts}
-    return model | {"sources": dict.fromkeys(SENSORS, {"health": True})} | ({"step": "1h"} if steps else {})
+    return model | {"sources": {name: {"health": True} for name in SENSORS}} | ({"step": "1h"} if steps else {})
 
 
 def looks(hours, seed=0, radar=lambda hour, said: said, smugglers=lambda hour: 20, by_sweep=False):

@@ -1,11 +1,13 @@
 """Whether a source that many PIRs share can still be believed.
 
-It is discredited when three things hold over one stretch of its reports:
+It becomes a suspect when, over one stretch of its reports:
 
 - They are at odds with the other evidence: its own recent habits predict them far better than the other reports on the
   same PIRs do. This is Page's cumulative sum, which also says when the stretch began.
-- It has changed its habits.
-- The other sources that reflect the same causes have not changed theirs. In a real event across the fleet they would.
+- Those habits are neither its earlier ones, nor what the model expects of a sound source.
+
+A real event across the fleet looks like that too, to the first source that sees it. So it is discredited only if the
+sources that reflect the same causes then go on as before, and do not bear it out on the PIRs that it has spoken of.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,7 +24,10 @@ _AT_ODDS, _CHANGED = 20, 10
 """Log likelihood ratios."""
 _PIRS = 10
 _TESTIMONY = 60
-"""The reports that other sources must have made in the stretch."""
+"""The reports that other sources must have made since it became a suspect. Earlier ones may predate an event.
+
+It takes four times as many if few of them are on the PIRs that it has spoken of.
+"""
 _LONGEST = 400
 """A stretch of this many reports that has come to nothing is given up, or it would dilute a real fault."""
 _PROBATION = 30
@@ -36,54 +41,74 @@ class Credit(Struct, gc=False):
     since: int = 0
     recent: list[float] = []
     """Its reports in the stretch."""
-    pirs: list[int] = []
-    others: dict[str, list[float]] = {}
-    """By variable, the other sources' habits when the stretch began."""
+    said: dict[int, int] = {}
+    """The state that it last named in the stretch, by the hash of the PIR."""
+    others: dict[str, list[float]] | None = None
+    """While it is a suspect: by variable, the other sources' habits when it became one."""
+    dissent: float = 0.0
+    """Since then, how far the others have gone against its word. It falls if they bear it out."""
+    compared: int = 0
+    """The reports that this rests on."""
     faulty: list[float] | None = None
     """While it is discredited, what it said in the stretch that showed that."""
 
-    def note(self, sighting: Sighting) -> bool:
-        """Gives whether a stretch has just begun."""
-        state, chance, begins = sighting.state, max(sighting.chance, 1e-3), not self.score
-        if begins:
-            self.since, self.recent, self.pirs = sighting.time, [0.0] * len(self.habits), []
+    def note(self, sighting: Sighting) -> None:
+        state, chance = sighting.state, max(sighting.chance, 1e-3)
+        if not self.score or (self.others is None and self.faulty is None and sum(self.recent) >= _LONGEST):
+            self.score = 0
+            self.since, self.recent, self.said = sighting.time, [0.0] * len(self.habits), {}
         if self.faulty is None:
             self.habits[state] += 1
             gain = log((self.recent[state] + 1 / len(self.habits) + chance) / (sum(self.recent) + 2) / chance)
         else:
             gain = log(chance * (sum(self.faulty) + 1) / (self.faulty[state] + 1 / len(self.habits)))
         self.recent[state] += 1
-        if len(self.pirs) < _PIRS and sighting.pir not in self.pirs:
-            self.pirs.append(sighting.pir)
+        if self.faulty is None and (len(self.said) < _LONGEST or sighting.pir in self.said):
+            self.said[sighting.pir] = state
         self.score = min(max(self.score + gain, 0), 2 * _AT_ODDS)
-        return begins and self.score > 0
 
-    @property
-    def is_suspect(self) -> bool:
-        return self.faulty is None and self.score > _AT_ODDS and len(self.pirs) >= _PIRS
+    def is_suspect(self, usual: Counts) -> bool:
+        is_at_odds = self.faulty is None and self.score > _AT_ODDS and len(self.said) >= _PIRS
+        if not is_at_odds or _change([10 * each for each in usual], self.recent) < 3:
+            return False
+        return _change(less(self.habits, self.recent), self.recent) > _CHANGED
 
     @property
     def has_recovered(self) -> bool:
         """The other reports now predict it far better than its faulty habits do."""
         return self.faulty is not None and self.score > _AT_ODDS and sum(self.recent) >= _PROBATION
 
+    def suspect(self, others: dict[str, list[float]]) -> None:
+        self.others, self.dissent, self.compared = others, 0.0, 0
+
+    def hear(self, state: int, usual: Sequence[float], given_its_word: Sequence[float]) -> None:
+        """Another source has named a state on a PIR that this suspect has spoken of, with these chances.
+
+        If the suspect is broken, the usual ones predict it better. Half of the gain that this would bring is taken off.
+        """
+        gains = [log(max(one, 1e-3) / max(other, 1e-3)) for one, other in zip(usual, given_its_word, strict=True)]
+        self.compared += 1
+        self.dissent += gains[state] - sum(chance * gain for chance, gain in zip(usual, gains, strict=True)) / 2
+
     def stands_alone(self, others: Mapping[str, Counts]) -> bool:
         """Of a suspect. `others` are the other sources' habits now."""
-        stretches = [(before, less(others[name], before)) for name, before in self.others.items()]
-        changes = [_change(*each) for each in stretches]
-        is_heard = sum(sum(recent) for _, recent in stretches) >= _TESTIMONY
-        has_changed = _change(less(self.habits, self.recent), self.recent) > _CHANGED
-        if has_changed and is_heard and sum(changes) < 0 and max(changes) < 2:
-            return True
-        if sum(changes) > _CHANGED or (is_heard and sum(self.recent) >= _LONGEST):
-            self.score = 0
-        return False
+        stretches = [(before, less(others[name], before)) for name, before in (self.others or {}).items()]
+        changes, heard = [_change(*each) for each in stretches], sum(sum(recent) for _, recent in stretches)
+        if sum(changes) > _CHANGED or heard >= _LONGEST:
+            self.clear()
+        is_heard = self.others is not None and heard >= _TESTIMONY * (1 if self.compared >= _TESTIMONY / 3 else 4)
+        return is_heard and self.dissent >= 0 and sum(changes) < -1 and max(changes) < 1
+
+    def clear(self) -> None:
+        self.score, self.others = 0, None
 
     def discredit(self) -> None:
-        self.habits, self.faulty, self.score = less(self.habits, self.recent), self.recent, 0
+        self.habits, self.faulty = less(self.habits, self.recent), self.recent
+        self.clear()
 
     def restore(self) -> None:
-        self.faulty, self.score = None, 0
+        self.faulty = None
+        self.clear()
 
 
 def less(counts: Counts, others: Counts) -> list[float]:

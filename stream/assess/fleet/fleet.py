@@ -1,8 +1,8 @@
 """One model's record of its sources, and its orders. It is stored as a PIR is, under a name that no PIR can have."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import msgspec
 import orjson
@@ -20,6 +20,7 @@ from stream.assess.state.storage import FORMAT, NewerFormat, StateError
 from stream.messages.events import AlertCause, AlertEvent, AlertStatus, Event, documented
 from stream.messages.rejection import Rejection
 from stream.messages.times import SECOND, format_time
+from stream.model import Level
 
 MOST_SOURCES = 2000
 """Past this, those that have been silent longest are forgotten."""
@@ -43,7 +44,7 @@ class SourceRecord(TypedDict):
     """How far its latest live report was dated after its arrival."""
     latest: str
     silent_seconds: float
-    """From that to the model's latest report."""
+    """Since that arrived."""
     set_aside_since: str | None
 
 
@@ -82,6 +83,8 @@ class Fleet:
         self.name = fleet_name(compiled.model.name)
         self._compiled, self.state = compiled, state
         self._credits = dict(state.credits)
+        self._suspects = {key: each for key, each in state.credits if each.others is not None}
+        self._chances = lru_cache(4096)(self._chances_of)
         self._habits: dict[str, list[float]] = {}
         """By variable, those of all its sources together. It is a cache."""
 
@@ -95,7 +98,8 @@ class Fleet:
             return []
         self.state.model, events = digest, list[Event]()
         for key, credit in [*self._credits.items()]:
-            credit.score, fits, is_checked = 0, False, False
+            credit.clear()
+            fits = is_checked = False
             with suppress(Rejection):
                 address = self._compiled.address(*key)
                 fits = address.key == key and len(address.variable.states) == len(credit.habits)
@@ -132,7 +136,7 @@ class Fleet:
             self._forget_the_silent()
         return events
 
-    def records(self) -> Iterator[SourceRecord]:
+    def records(self, now: int) -> Iterator[SourceRecord]:
         since = {each.key: format_time(each.since) for each in self.state.orders.discredited}
         for source, own in sorted(self.state.notes.tallies.items()):
             for variable, tally in own.items():
@@ -145,7 +149,7 @@ class Fleet:
                     expected=round(tally.expected / tally.reports, 6),
                     skew_seconds=None if tally.skew is None else round(tally.skew / SECOND, 3),
                     latest=format_time(tally.time),
-                    silent_seconds=round((self.state.time - tally.time) / SECOND, 3),
+                    silent_seconds=round(max(now - tally.time + (tally.skew or 0), 0) / SECOND, 3),
                     set_aside_since=since.get((source, variable)),
                 )
 
@@ -157,15 +161,33 @@ class Fleet:
         habits = self._habits_on(key[1])
         credit = self._credits.get(key) or self._credits.setdefault(key, Credit([*usual]))
         habits[sighting.state] += credit.faulty is None
-        begins = credit.note(sighting)
+        credit.note(sighting)
         if credit.has_recovered:
             return self._release(key, "health", "its reports agree with the other sources' again")
-        if credit.faulty is None and self._compiled.address(*key).is_checked_across_pirs:
-            if begins:
-                credit.others = self._others(key)
-            if credit.is_suspect and credit.stands_alone(self._others(key)):
+        if not (credit.is_suspect(usual) and self._compiled.address(*key).is_checked_across_pirs):
+            credit.others = None
+        elif credit.others is None:
+            credit.suspect(self._others(key))
+            self._suspects[key] = credit
+        return self._try_suspects(sighting) if self._suspects else []
+
+    def _try_suspects(self, sighting: Sighting) -> list[Event]:
+        self._suspects = {key: each for key, each in self._suspects.items() if each.others is not None}
+        for key, credit in self._suspects.items():
+            if key != sighting.key and (said := credit.said.get(sighting.pir)) is not None:
+                credit.hear(sighting.state, *(self._chances(sighting.key, key, each) for each in (None, said)))
+            if credit.stands_alone(self._others(key)):
                 return self._discredit(key, credit)
         return []
+
+    def _chances_of(self, witness: Key, suspect: Key, said: int | None) -> Sequence[float]:
+        """Of what the witness says on a new PIR, given what the suspect has said there, if anything."""
+        address, beliefs = self._compiled.address(*suspect), self._prior
+        states = range(len(address.variable.states))
+        row = None if said is None else address.counted([float(said == each) for each in states], address.start)
+        with beliefs.supposing({suspect: Level("", row=tuple(row))} if row else {}):
+            chances = beliefs.predicted(self._compiled.address(*witness))
+        return chances or [1.0] * len(self._usual[witness[1]])
 
     def _others(self, key: Key) -> dict[str, list[float]]:
         """By variable, the habits of the other sources that reflect the same causes."""
@@ -181,10 +203,13 @@ class Fleet:
         return self._habits[variable]
 
     @cached_property
+    def _prior(self) -> Beliefs:
+        return Beliefs(self._compiled, State())
+
+    @cached_property
     def _usual(self) -> dict[str, list[float]]:
         """By variable, the reports that the model's prior stands for. Whole numbers keep every sum exact."""
-        beliefs = Beliefs(self._compiled, State())
-        priors = {name: beliefs.probabilities(name) or () for name in self._compiled.model.network}
+        priors = {name: self._prior.probabilities(name) or () for name in self._compiled.model.network}
         return {name: [float(round(_PRIOR_REPORTS * each)) for each in own] for name, own in priors.items()}
 
     def _discredit(self, key: Key, credit: Credit) -> list[Event]:
@@ -246,7 +271,7 @@ class Fleet:
         self._habits.clear()
         for credit in self._credits.values():
             if credit.faulty is None:
-                credit.score = 0
+                credit.clear()
 
     def _forget_the_silent(self) -> None:
         tallies, kept = self.state.notes.tallies, MOST_SOURCES * 3 // 4
@@ -255,5 +280,5 @@ class Fleet:
             del tallies[source]
         if len(self._credits) > MOST_SOURCES:
             ranked = sorted(self._credits.items(), key=lambda item: (item[1].faulty is not None, item[1].since))
-            self._credits = dict(ranked[-kept:])
             self._start_afresh()
+            self._credits = dict(ranked[-kept:])

@@ -27,7 +27,7 @@ def pins_due(orders: Orders, compiled: Compiled, name: str, state: State, coming
             content = orjson.dumps(orjson.loads(claim.content) | {"for": pin.pattern}).decode()
             if (latest := state.overrides.get(claim.key)) is None:
                 is_due = claim.pin is not None
-            elif "for" in orjson.loads(latest.content):
+            elif latest.pattern is not None:
                 is_due = (latest.id, latest.content) != (pin.id, content)
             else:
                 is_due = latest.time < pin.time

@@ -80,6 +80,12 @@ class Channel(Struct, frozen=True, eq=False, gc=False):
         return orjson.loads(self.content).get("original") if '"original":' in self.content else None
 
     @property
+    def pattern(self) -> str | None:
+        """Of an override that was made for many PIRs."""
+        pattern: str | None = orjson.loads(self.content).get("for")
+        return pattern
+
+    @property
     def expires(self) -> int:
         ttl = self.address.ttl
         return self.time + ttl if ttl is not None and (self.stands or self.invalid) else NEVER

@@ -107,7 +107,8 @@ class Embedded:
 
     async def sources(self) -> list[SourceRecord]:
         async with self._lock:
-            return [each for model in self._assessor.models for each in self._assessor.sources(model)]
+            now = time.time_ns()
+            return [each for model in self._assessor.models for each in self._assessor.sources(model, now)]
 
     async def history(self, pir: str, limit: int) -> list[Event]:
         events = await self._read(partial(self._store.history, pir, limit))

@@ -80,7 +80,7 @@ class KafkaBackend:
                 if (state := await self._mirror.state(name := fleet_name(model))) is not None:
                     async with self._viewing:
                         self._viewer.restore(name, state)
-                        found += self._viewer.sources(model)
+                        found += self._viewer.sources(model, time_ns())
                         self._viewer.forget(name)
         return found
 
