@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ["networks", "core", "commands", "rules", "steps", "http_feed", "kafka_workers"]
+NAMES = ["networks", "core", "commands", "rules", "steps", "http_feed", "kafka_workers", "shared_sources"]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark is named {', '.join(unknown)}. There are {', '.join(NAMES)}.")

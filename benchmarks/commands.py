@@ -51,7 +51,8 @@ def long_inputs(folder):
             "`learn` with no label": ["learn", history, "--skip-column", "Fault", "-o", folder / "normal.yaml"],
         }
         for name, arguments in commands.items():
-            results.setdefault(name, []).append("{:.1f} s, {:.0f} MiB".format(*run(*arguments)))
+            is_too_long = arguments[0] == "backtest" and rows > 100_000
+            results.setdefault(name, []).append("" if is_too_long else "{:.1f} s, {:.0f} MiB".format(*run(*arguments)))
     row = table("Command", "100,000 rows", "1,000,000 rows")
     for name, cells in results.items():
         row(name, *cells)

@@ -33,7 +33,7 @@ def table(*headings):
     """Starts a Markdown table, and returns what prints a row of it."""
 
     def row(*cells):
-        print("|", " | ".join(cells), "|", flush=True)
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
     print()
     row(*headings)
