@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from stream.assess import Assessor, StateError
+from stream.assess import Assessor, StateError, is_fleet
 from stream.assess.health import unvouched
 from stream.cli.stored import opened, read_states, stored_options
 from stream.cli.terminal import counted, harmless
@@ -47,7 +47,7 @@ def _preview(assessor: Assessor, states: Iterable[tuple[str, bytes]]) -> bool:
     """Gives whether anything would be lost."""
     total, changed, notes = 0, 0, Counter[str]()
     for pir, saved in states:
-        total += 1
+        total += not is_fleet(pir)
         if (model := pir.partition("/")[0]) not in assessor.models:
             notes[f"The model {model} is not among these, so its state would be kept and not served"] += 1
             continue
@@ -56,7 +56,7 @@ def _preview(assessor: Assessor, states: Iterable[tuple[str, bytes]]) -> bool:
         except StateError:
             notes["The state cannot be used (see `belief-stream state list`)"] += 1
             continue
-        changed += bool(events)
+        changed += bool(events) and not is_fleet(pir)
         verbs = {"firing": "fire", "resolved": "resolve"}
         notes.update(
             {f"The alert {each['name']} would {verbs[each['status']]}" for each in events if each["type"] == "alert"}

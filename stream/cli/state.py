@@ -28,6 +28,7 @@ def command() -> None:
 def list_pirs(as_json: bool, state: Path | None, kafka: KafkaOptions | None, run: int) -> None:
     """List the PIRs, with the cause for each that is damaged."""
     lines = sorted((_line(pir, saved) for pir, saved in read_states(state, kafka, run)), key=lambda line: line["pir"])
+    lines = [line for line in lines if not (is_fleet(line["pir"]) and line.get("revised") == 0)]  # it orders nothing
     if as_json:
         for line in lines:
             click.echo(orjson.dumps(line))

@@ -55,7 +55,8 @@ class LogClock:
 
         `followers` are the PIR's later reports, as far as they have been read, and `neighbours` are other PIRs'.
         """
-        previous = self.latest.get(report.pir)
+        # Overrides for many PIRs may be months apart, so each is held against the log and not against the last.
+        previous = self.latest.get(report.pir) if report.pattern is None else None
         if (last := self._refused.get(report.pir)) and (last.report.time, last.previous) == (report.time, previous):
             return last.why
         telling = (other for other in followers if _can_tell(other, report))

@@ -58,7 +58,7 @@ async def until(check):
 
 
 async def names(running):
-    return sorted(each["pir"] for each in await running.summaries())
+    return sorted(each["pir"] for each in await running.summaries() if not each["pir"].endswith("/"))
 
 
 async def sequences(running, name):
@@ -178,7 +178,7 @@ def test_a_file_that_another_program_has_read_since_a_crash_still_opens(tmp_path
     with on_file(tmp_path) as service:
         service.post(leak("pump/1"))
     database = sqlite3.connect(path)
-    assert database.execute("SELECT count(*) FROM pirs").fetchone() == (1,)
+    assert database.execute("SELECT count(*) FROM pirs WHERE name != 'pump/'").fetchone() == (1,)
     database.close()
     assert not Path(f"{path}-wal").exists()
     store.Store(path, 1, 1 << 20).close()

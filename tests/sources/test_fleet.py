@@ -1,6 +1,7 @@
 """A source's standing across all the PIRs of a model, and overrides for many of them."""
 
 import json
+import subprocess
 from collections import Counter
 from operator import itemgetter
 
@@ -11,7 +12,7 @@ from stream.assess import Arrival, Assessor, assessor
 from stream.cli import main
 from stream.messages.times import SECOND
 from stream.model import load_model
-from tests.http.service import on_file
+from tests.http.service import COMMAND, on_file
 from tests.sources.strait import HOUR, START, fleet_alerts, innocents_alerting, looks, says_yes, strait
 
 
@@ -164,6 +165,15 @@ def test_replay_explain_and_backtest_agree(write, tmp_path):
     )
     scored = json.loads(cli("backtest", write(), log, "--outcomes", tmp_path / "truth.csv", "--format", "json"))
     assert scored["recorded"]["alerts"][1]["pages"] == 1
+
+
+def test_overrides_that_are_weeks_apart_in_a_pipe_each_take_effect_in_their_place(write):
+    days = [radar(1, day * 24 * HOUR) for day in range(20)]
+    log = [radar("*", 0, level="ignored"), *days[:15], radar("*", 14 * 24 * HOUR + 1, level="auto"), *days[15:]]
+    piped = "".join(json.dumps(each) + "\n" for each in log)
+    done = subprocess.run([COMMAND, "replay", write(), "-"], input=piped, capture_output=True, text=True, check=True)
+    updates = [each for each in map(json.loads, done.stdout.splitlines()) if each.get("cause") == "report"]
+    assert [bool(each["revised"]) for each in updates] == [True] * 15 + [False] * 5
 
 
 def test_a_service_gives_each_sources_record_and_keeps_it_and_its_overrides(write, tmp_path):
