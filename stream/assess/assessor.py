@@ -17,7 +17,6 @@ from stream.assess.publishing import lead_of
 from stream.assess.report import Arrival, Envelope, Report, Unusable
 from stream.assess.shelving import carry_over
 from stream.assess.state import Outcome, Output, State, storage
-from stream.assess.state.storage import StateError
 from stream.assess.summary import Summary, answer_of, summary_of, summary_of_fleet
 from stream.assess.view import View
 from stream.messages.events import AlertEvent, Event, RejectedReport, Status
@@ -62,7 +61,7 @@ class Assessor:
         self._changed: set[str] = set()
         self.sequence_before: Callable[[str], int] = lambda name: 0
         """Where a new PIR's sequence starts. Whoever lets PIRs be forgotten sets it, so that none is used twice."""
-        self.fleets = Fleets(self._compiled, run, lambda name: self.sequence_before(name))
+        self.fleets = Fleets(self._compiled, lambda name: self.sequence_before(name))
         self.damaged: dict[str, str] = {}
         """The PIRs that are set aside, each with the cause."""
         self._losses = Counter[tuple[str, str]]()
@@ -119,7 +118,7 @@ class Assessor:
             else:
                 events, rejections = pir.post_under(orders, report)
             self._keep(pir, before)
-            if (fleets.keeps_tallies or pir.compiled.checks_across_pirs) and pir.state.output.latest is not before:
+            if (fleets.keeps_tallies or report.model.checks_across_pirs) and pir.state.output.latest is not before:
                 events += self._tell_fleet(pir, report, orders)
             if rejections:
                 self._warn_of_slow_clock(report, pir)
@@ -222,12 +221,9 @@ class Assessor:
             self.damaged.pop(name, None)
             return self.fleets.restore(name, stored)
         document = storage.decode(name, stored)
-        if (compiled := self._compiled.get(name.partition("/")[0])) is None:
-            raise StateError(f"The model of {name} is not loaded.")
-        if document.run > self.run:
-            raise StateError(f"The state of {name} is from run {document.run}, which is later than run {self.run}.")
+        compiled = storage.model_for(name, document.run, self._compiled)
         self.forget(name)
-        if document.run < self.run:
+        if compiled is None:
             return []
         if document.model == compiled.model.digest:
             pir = self._pirs[name] = Pir(name, compiled, document.state(compiled))
@@ -288,7 +284,7 @@ class Assessor:
             return []
         assert pir.state.output.latest
         events = self.fleets.note(report, pir.state.output.latest.readings)
-        if pir.compiled.checks_across_pirs and self.fleets.orders_for(pir.name, report.model.name) != orders:
+        if report.model.checks_across_pirs and self.fleets.orders_for(pir.name, report.model.name) != orders:
             events += self._spread_orders(report)
         return events
 

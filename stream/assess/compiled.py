@@ -66,7 +66,6 @@ class Compiled:
         checks = model.defaults, model.constraints, model.timing, model.alerts
         self.is_bare = not any([*checks, *(source.health for source in model.sources.values())])
         """Whether only an override or a conflict among reports can move a level."""
-        self.checks_across_pirs = model.checks_across_pirs
         self.address = lru_cache(maxsize=1 << 16)(self._address)
         self._named_claim = lru_cache(maxsize=1 << 12)(self._claim_saying)
         self._likelihood = lru_cache(maxsize=1 << 14)(

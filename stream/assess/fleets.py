@@ -6,15 +6,15 @@ from stream.assess.compiled import Compiled
 from stream.assess.fleet import Fleet, Link, Notes, Orders, fleet_name
 from stream.assess.fleet.fleet import StoredFleet, decode
 from stream.assess.report import Report
-from stream.assess.state.storage import StateError
+from stream.assess.state.storage import model_for
 from stream.messages.events import Event, Reading
 
 NO_ORDERS = Orders()
 
 
 class Fleets:
-    def __init__(self, compiled: Mapping[str, Compiled], run: int, sequence_before: Callable[[str], int]) -> None:
-        self._compiled, self._run, self._sequence_before = compiled, run, sequence_before
+    def __init__(self, compiled: Mapping[str, Compiled], sequence_before: Callable[[str], int]) -> None:
+        self._compiled, self._sequence_before = compiled, sequence_before
         self.held: dict[str, Fleet] = {}
         """By their own names."""
         self.changed: set[str] = set()
@@ -43,7 +43,7 @@ class Fleets:
             notes = pending[model.name] = Notes()
         if self.keeps_tallies:
             notes.count(report, readings, model.limits)
-        if self._compiled[model.name].checks_across_pirs and report.pir != model.name:
+        if model.checks_across_pirs and report.pir != model.name:
             notes.sight(report, readings)
         return self.receive(model.name, pending.pop(model.name)) if notes.sightings and not self.link_of else []
 
@@ -68,19 +68,16 @@ class Fleets:
         return changed
 
     def restore(self, name: str, stored: bytes) -> list[Event]:
-        document, model = decode(name, stored), name.removesuffix("/")
-        if model not in self._compiled:
-            raise StateError(f"The model of {name} is not loaded.")
-        if document.run > self._run:
-            raise StateError(f"The state of {name} is from run {document.run}, which is later than run {self._run}.")
+        document = decode(name, stored)
+        compiled = model_for(name, document.run, self._compiled)
         self.forget(name)
-        if document.run < self._run:
+        if compiled is None:
             return []
-        fleet = self.held[name] = Fleet(self._compiled[model], document)
-        if document.model != self._compiled[model].model.digest:
+        fleet = self.held[name] = Fleet(compiled, document)
+        if document.model != compiled.model.digest:
             self.changed.add(name)
         events = fleet.fit_to_model()
-        self._publish(model, fleet)
+        self._publish(compiled.model.name, fleet)
         return events
 
     def forget(self, name: str) -> None:
@@ -96,7 +93,7 @@ class Fleets:
         if (name := fleet_name(model)) not in self.held:
             compiled = self._compiled[model]
             self.held[name] = Fleet(
-                compiled, StoredFleet(self._run, compiled.model.digest, self._sequence_before(name))
+                compiled, StoredFleet(compiled.run, compiled.model.digest, self._sequence_before(name))
             )
         self.changed.add(name)
         return self.held[name]

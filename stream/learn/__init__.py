@@ -1,1 +1,1 @@
-"""Fitting a model to labelled history, and scoring one against it."""
+"""Fitting a model to history, with labels or without, and scoring one against it."""

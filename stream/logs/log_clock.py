@@ -13,9 +13,8 @@ from typing import NamedTuple
 from stream.assess import Assessor, Key, Report, Unusable
 from stream.messages.events import Event
 from stream.messages.rejection import Rejection
-from stream.messages.times import SECOND, format_time
+from stream.messages.times import SECOND, WEEK, format_time
 
-WEEK = 7 * 86_400 * SECOND
 _UNSET = 365 * 86_400 * SECOND  # a clock that was never set counts up from 1970
 _SEVERAL = 3  # distinct times that it takes to outvote a first report
 _CONSULTED = 100  # followers of one report

@@ -8,10 +8,10 @@ from functools import cached_property
 
 from stream.assess import Assessor, Report, Unusable
 from stream.logs.batches import Batch
-from stream.logs.log_clock import WEEK, LogClock, Verdict, rewind_of, was_accepted
+from stream.logs.log_clock import LogClock, Verdict, rewind_of, was_accepted
 from stream.messages.events import Event
 from stream.messages.rejection import Rejection
-from stream.messages.times import SECOND
+from stream.messages.times import SECOND, WEEK
 
 logger = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ from typing import Literal
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 SECOND = 10**9
+WEEK = 7 * 86_400 * SECOND
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _END = 2**63  # the year 2262, where nanoseconds outgrow 64 bits
 _LONGEST = 100  # characters in any spelling of a time

@@ -1,6 +1,6 @@
 """A PIR's state as bytes: versioned JSON that names things as the model does, so that it outlives the model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -103,6 +103,15 @@ def decode(pir: str, stored: bytes) -> Stored:
     if version < FORMAT:
         raise StateError(f"What is stored for {pir} is not the state of a PIR: there is no format {version}.")
     raise NewerFormat(f"The state of {pir} has format {version}, and this release reads up to {FORMAT}. Upgrade it.")
+
+
+def model_for(name: str, stored_run: int, models: Mapping[str, Compiled]) -> Compiled | None:
+    """The model under which a stored PIR or fleet is taken up. None if it is an earlier run's, and so is ignored."""
+    if (compiled := models.get(name.partition("/")[0])) is None:
+        raise StateError(f"The model of {name} is not loaded.")
+    if stored_run > compiled.run:
+        raise StateError(f"The state of {name} is from run {stored_run}, which is later than run {compiled.run}.")
+    return compiled if stored_run == compiled.run else None
 
 
 def _checked(document: Stored) -> Stored:

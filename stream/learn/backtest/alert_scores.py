@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
 from stream.learn.backtest.case import FOREVER, Case, Episode
-from stream.learn.backtest.paging import WEEK, Page, Pages
+from stream.learn.backtest.paging import Page, Pages
 from stream.learn.backtest.scores import median, ratio
-from stream.messages.times import SECOND
+from stream.messages.times import SECOND, WEEK
 from stream.model.settings import Alert
 
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 from stream.learn.backtest.case import FOREVER
 from stream.messages.events import AlertEvent
-from stream.messages.times import SECOND, parse_time
-
-WEEK = 7 * 86400 * SECOND
+from stream.messages.times import parse_time
 
 
 @dataclass(slots=True)

@@ -7,11 +7,11 @@ from typing import TypedDict
 from stream.assess import Report, Unusable
 from stream.learn.backtest.case import FOREVER
 from stream.learn.backtest.feeds import replay_of, subject_of
-from stream.learn.backtest.paging import WEEK, Page, Pager, merged
+from stream.learn.backtest.paging import Page, Pager, merged
 from stream.learn.backtest.scores import ratio
 from stream.learn.backtest.wording import Table, duration, percent, rate, second
 from stream.logs import Batch, LogError, LogOptions
-from stream.messages.times import SECOND, format_time
+from stream.messages.times import SECOND, WEEK, format_time
 from stream.model import Model
 
 MOST_LISTED = 200
